@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from nbsubagents.definitions.definition import AgentDefinition
     from nbsubagents.models.human import HumanModel
     from nbsubagents.models.scripted import ScriptedModel
-    from nbsubagents.runtime.batch import Batch
-    from nbsubagents.runtime.report import Report
-    from nbsubagents.runtime.run import Run
-    from nbsubagents.runtime.subagents import Subagents, preview, spawn, spawn_each
+    from nbsubagents.runtime.api.batch import Batch
+    from nbsubagents.runtime.api.run import Run
+    from nbsubagents.runtime.api.subagents import Subagents, preview, spawn, spawn_each
+    from nbsubagents.runtime.report.report import Report
     from nbsubagents.schema.errors import InputError, ReplayError, RunError, SubagentsError
     from nbsubagents.schema.report import Actions, Claim
     from nbsubagents.schema.usage import Usage
@@ -48,10 +48,10 @@ _HOMES = {
     "definitions.definition": ("AgentDefinition",),
     "models.human": ("HumanModel",),
     "models.scripted": ("ScriptedModel",),
-    "runtime.batch": ("Batch",),
-    "runtime.report": ("Report",),
-    "runtime.run": ("Run",),
-    "runtime.subagents": ("Subagents", "preview", "spawn", "spawn_each"),
+    "runtime.api.batch": ("Batch",),
+    "runtime.report.report": ("Report",),
+    "runtime.api.run": ("Run",),
+    "runtime.api.subagents": ("Subagents", "preview", "spawn", "spawn_each"),
     "schema.errors": ("InputError", "ReplayError", "RunError", "SubagentsError"),
     "schema.report": ("Actions", "Claim"),
     "schema.usage": ("Usage",),
@@ -63,7 +63,7 @@ def __getattr__(name: str) -> Any:
     home = next((module for module, names in _HOMES.items() if name in names), None)
     if home is None:
         raise AttributeError(f"module 'nbsubagents' has no attribute {name!r}")
-    if home == "runtime.subagents" and "IPython" in sys.modules:
+    if home == "runtime.api.subagents" and "IPython" in sys.modules:
         # Cards and approvals work in a notebook that never runs `%load_ext`.
         import_module("nbsubagents.jupyter.frontend").attach_to_running_shell()
     return getattr(import_module(f"nbsubagents.{home}"), name)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import nbsubagents as nbs
-from nbsubagents.workspace.sandbox import sandbox_status
+from nbsubagents.execution.sandbox import sandbox_status
 from tests.support.api import Api
 
 SHARED = Path(__file__).parents[2] / "shared"

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.guards.decision import ALLOW, Decision, allow_flag, deny, strictest
 from nbsubagents.guards.file_policy import FilePolicy
 from nbsubagents.guards.rulebook import Rulebook
 from nbsubagents.guards.shell_commands import NamedFile, Script, analyse
 from nbsubagents.schema.access import Access, PermissionMode
-from nbsubagents.workspace.scope import Scope
 
 _MAX_GLOB_MATCHES = 200
 _NO_FILE = re.compile(r"/dev/(?:null|zero|u?random|std(?:in|out|err)|fd/[012])")

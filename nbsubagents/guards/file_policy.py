@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from nbsubagents.definitions.locations import managed_dir, user_dir
+from nbsubagents.files.scope import STORE_FOLDER, Scope
 from nbsubagents.guards import paths
 from nbsubagents.guards.decision import ALLOW, Decision, allow_flag, asked_by, denied_by, deny
 from nbsubagents.guards.paths import below, posix
@@ -14,7 +15,6 @@ from nbsubagents.guards.rulebook import Rulebook
 from nbsubagents.guards.rules import READERS, WRITERS, Rule
 from nbsubagents.guards.trust import trust_folder
 from nbsubagents.schema.access import PermissionMode
-from nbsubagents.workspace.scope import STORE_FOLDER, Scope
 
 _WORKTREE = re.compile(r"^(?:/\.claude/worktrees/[^/]+)+")
 _OUTSIDE = deny("It is outside the project. The user can add its folder to `additional_dirs`.")

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from nbsubagents.workspace.process import Launch, Process
+from nbsubagents.processes.process import Launch, Process
 
 MAX_STDOUT_BYTES = 8 * 2**20
 # A `Process` has one stream of output, which is left to stderr. Files serve as stdin and stdout.

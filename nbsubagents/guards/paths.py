@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from nbsubagents.workspace.scope import STORE_FOLDER
+from nbsubagents.files.scope import STORE_FOLDER
 
 NEVER_WRITTEN = (".git", ".claude", STORE_FOLDER, ".mcp.json")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from nbsubagents.definitions.settings import SettingsFile
+from nbsubagents.files.scope import Scope
 from nbsubagents.guards.decision import (
     ALLOW,
     Decision,
@@ -21,7 +22,6 @@ from nbsubagents.guards.rulebook import Rulebook, parse_mode, stricter
 from nbsubagents.guards.trust import Trust
 from nbsubagents.guards.web import WebGrant, web_grant
 from nbsubagents.schema.access import Access, PermissionMode
-from nbsubagents.workspace.scope import Scope
 
 __all__ = ["Decision", "Grants", "Policy", "WebGrant", "launch_policy"]
 

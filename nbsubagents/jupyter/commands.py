@@ -8,13 +8,13 @@ from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.flags import take_value
 from nbsubagents.jupyter.listings import say, show
 from nbsubagents.models import credentials
-from nbsubagents.runtime import frontend
-from nbsubagents.runtime.batch import Batch
-from nbsubagents.runtime.cleaning import clean
-from nbsubagents.runtime.launch import Project
-from nbsubagents.runtime.run import Run
-from nbsubagents.runtime.subagents import Subagents
-from nbsubagents.runtime.waiting import wait_for
+from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.cleaning import clean
+from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.spec.launch import Project
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import plural
 from nbsubagents.views.tables import table_bundle, usage_bundle

@@ -13,7 +13,7 @@ from nbsubagents.jupyter.commands import COMMANDS, NAMED_COMMANDS
 from nbsubagents.jupyter.flags import FLAGS, SWITCHES
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.models.names import NEWEST
-from nbsubagents.runtime.subagents import Subagents
+from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.brief import Effort
 from nbsubagents.schema.errors import SubagentsError

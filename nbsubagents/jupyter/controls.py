@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nbsubagents.jupyter.canvas import Canvas, Stack, Widget
-from nbsubagents.runtime.run import Run
+from nbsubagents.runtime.api.run import Run
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line

@@ -7,9 +7,9 @@ from typing import Any
 from nbsubagents.jupyter.attention import Attention
 from nbsubagents.jupyter.outputs import Output, Slot, TerminalOutput, WidgetOutput
 from nbsubagents.jupyter.subjects import Subject
-from nbsubagents.runtime.batch import Batch
-from nbsubagents.runtime.run import Run
-from nbsubagents.runtime.subagents import Subagents
+from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.subagents import Subagents
 
 _TICK_SECONDS = 0.125
 # However many cards there are, drawing them takes about a hundredth of a running cell's time.

@@ -12,13 +12,13 @@ from traitlets.config import Config
 
 from nbsubagents.jupyter.literal import protect_briefs
 from nbsubagents.jupyter.magics import SubagentMagics
-from nbsubagents.runtime.subagents import default
+from nbsubagents.runtime.api.subagents import default
 from nbsubagents.schema.errors import InputError
 
 # What a launch needs on the user's thread. It is imported once the loading cell has returned.
 _FOR_A_LAUNCH = (
     "nbsubagents.jupyter.handlers",
-    "nbsubagents.runtime.entry",
+    "nbsubagents.runtime.api.entry",
     "filelock",
     "cloudpickle",
 )

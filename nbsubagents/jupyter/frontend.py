@@ -8,11 +8,11 @@ from IPython.core.getipython import get_ipython
 from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.outputs import Slot
 from nbsubagents.jupyter.so_far import notebook_so_far
-from nbsubagents.runtime import frontend
-from nbsubagents.runtime.batch import runs_in
-from nbsubagents.runtime.frontend import Frontend
-from nbsubagents.runtime.subagents import default, live_jobs
-from nbsubagents.runtime.waiting import wait_for
+from nbsubagents.runtime.api.batch import runs_in
+from nbsubagents.runtime.api.subagents import default, live_jobs
+from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.frontend import Frontend
+from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
 

@@ -11,10 +11,10 @@ from nbsubagents.jupyter.flags import parse_line
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.listings import defined_bundle, show
 from nbsubagents.jupyter.options import evaluate, spawn_options
-from nbsubagents.runtime.batch import Batch
-from nbsubagents.runtime.run import Run
-from nbsubagents.runtime.subagents import Subagents
-from nbsubagents.runtime.waiting import wait_for
+from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.schema.errors import InputError, RunError, unknown
 
 

@@ -10,16 +10,16 @@ from IPython.display import publish_display_data
 
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.toolset import resolve_tools
+from nbsubagents.execution.capacity import default_max_workers
+from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.models import credentials
-from nbsubagents.runtime.launch import Project
-from nbsubagents.runtime.model_choice import ModelChooser
-from nbsubagents.runtime.subagents import Subagents
+from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.spec.launch import Project
+from nbsubagents.runtime.spec.model_choice import ModelChooser
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
 from nbsubagents.views.render import Bundle
 from nbsubagents.views.tables import table_bundle
-from nbsubagents.workspace.capacity import default_max_workers
-from nbsubagents.workspace.sandbox import sandbox_status
 
 _PACKAGES = ("nbsubagents", "anthropic", "ipython", "ipykernel", "ipywidgets", "pandas", "mcp")
 

@@ -12,7 +12,7 @@ from IPython.core.magic import (
     no_var_expand,
 )
 
-from nbsubagents.runtime.subagents import default
+from nbsubagents.runtime.api.subagents import default
 
 if TYPE_CHECKING:
     from nbsubagents.jupyter.handlers import Handlers

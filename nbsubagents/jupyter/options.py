@@ -6,8 +6,8 @@ from typing import Any
 
 from nbsubagents.jupyter.flags import NUMBERS, WORDS, Line
 from nbsubagents.models.base import Model
-from nbsubagents.runtime.batch import Batch
-from nbsubagents.runtime.run import Run
+from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.run import Run
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import one_line
 

@@ -7,7 +7,7 @@ in has a widget of its own that is never set again.
 from nbsubagents.jupyter.canvas import Canvas, Stack, Widget
 from nbsubagents.jupyter.controls import Approvals, Controls, Steering
 from nbsubagents.jupyter.subjects import Subject
-from nbsubagents.runtime.run import Run
+from nbsubagents.runtime.api.run import Run
 from nbsubagents.views.card import Card
 from nbsubagents.views.render import fragment
 from nbsubagents.views.tree import MAX_ROWS, Row

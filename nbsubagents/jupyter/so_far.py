@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from nbsubagents.briefing.messages import child_report
+from nbsubagents.files.notebooks import is_own, steady
 from nbsubagents.journal.state import RunState
 from nbsubagents.models.credentials import redact
 from nbsubagents.schema.text import plural
-from nbsubagents.workspace.notebooks import is_own, steady
 
 MAX_CHARS = 200_000
 MAX_OUTPUT_CHARS = 4_000

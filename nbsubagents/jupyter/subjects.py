@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.batch import Batch
-from nbsubagents.runtime.run import Run
+from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.run import Run
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.views import words

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
+from nbsubagents.execution.sandbox import Place
+from nbsubagents.execution.shell import run_shell
 from nbsubagents.schema.access import Access, Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Command, Effects
 from nbsubagents.tools.base import Outcome, Tool, ToolInput
-from nbsubagents.workspace.sandbox import Place
-from nbsubagents.workspace.shell import run_shell
 
 _DEFAULT_MILLISECONDS = 120_000
 _MOST_MILLISECONDS = 600_000

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from pydantic import Field
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.access import Access, Confinement
@@ -15,7 +16,6 @@ from nbsubagents.schema.report import Claim, Evidence, Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.base import Outcome, Tool, ToolInput
 from nbsubagents.verify.checker import ClaimChecker
-from nbsubagents.workspace.scope import Scope
 
 _EVIDENCE_FIELDS = ("code", "source", "quote", "command", "absent")
 

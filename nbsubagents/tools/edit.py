@@ -11,14 +11,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from nbsubagents.files import documents, notebooks, rewrite
+from nbsubagents.files.notebook_edits import NotebookFile, require_valid
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import encodable
 from nbsubagents.tools.base import Outcome
 from nbsubagents.tools.files import FileInput, FileInputT, FileTool, in_thread
-from nbsubagents.workspace import documents, notebooks, rewrite
-from nbsubagents.workspace.notebook_edits import NotebookFile, require_valid
 
 # Held from the check to the write, so that of two agents that saw one version only one wins.
 _writing = Lock()

@@ -7,13 +7,13 @@ from pathlib import Path
 from threading import Event
 from typing import ClassVar, TypeVar
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.schema.access import Access, AccessKind
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import encodable
 from nbsubagents.tools.base import Outcome, Tool, ToolInput
-from nbsubagents.workspace.scope import Scope
 
 # By `Scope.key`, the digest of each file as this agent last saw it; None if it was missing.
 Ledger = dict[str, str | None]

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from nbsubagents.execution.worker import Execution
 from nbsubagents.schema.access import Access, Confinement
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.tools.base import Outcome, Tool, ToolInput
 from nbsubagents.tools.output import fit_image
-from nbsubagents.workspace.worker import Execution
 
 PYTHON_SECONDS = 120.0
 

@@ -10,6 +10,7 @@ from typing import TextIO
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from nbsubagents.files import documents, notebooks
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
@@ -17,7 +18,6 @@ from nbsubagents.schema.text import digest, encodable, plural
 from nbsubagents.tools.base import Outcome
 from nbsubagents.tools.files import FileInput, FileTool, in_thread, missing
 from nbsubagents.tools.output import IMAGE_SUFFIXES, MAX_IMAGES, fit_image
-from nbsubagents.workspace import documents, notebooks
 
 MAX_LINES = 2000
 MAX_CHARS = 50_000

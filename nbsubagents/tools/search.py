@@ -3,14 +3,14 @@
 from functools import partial
 from threading import Event
 
+from nbsubagents.files.documents import MissingError
+from nbsubagents.files.queries import GlobQuery, GrepQuery
+from nbsubagents.files.scope import Scope
+from nbsubagents.files.search import Found, glob, grep
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.effects import Effects
 from nbsubagents.tools.base import InputT, Outcome, Tool
 from nbsubagents.tools.files import in_thread, missing
-from nbsubagents.workspace.documents import MissingError
-from nbsubagents.workspace.queries import GlobQuery, GrepQuery
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.search import Found, glob, grep
 
 
 class _SearchTool(Tool[InputT]):

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Mapping
 
 from nbsubagents.definitions.skills import Skill
+from nbsubagents.files.documents import file_digest
+from nbsubagents.files.scope import Scope
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError, unknown
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.base import Outcome, Tool, ToolInput
-from nbsubagents.workspace.documents import file_digest
-from nbsubagents.workspace.scope import Scope
 
 
 class SkillInput(ToolInput):

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Unchecked, Verdict
 from nbsubagents.verify.backing import UNCOVERED, Backing
 from nbsubagents.verify.citations import unbacked
-from nbsubagents.verify.figures import blank
-from nbsubagents.workspace.scope import Scope
+from nbsubagents.verify.numbers.figures import blank
 
 MAX_UNCHECKED = 100
 

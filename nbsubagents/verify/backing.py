@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from nbsubagents.schema.report import Claim, Unchecked
 from nbsubagents.verify import tables
-from nbsubagents.verify.attribution import misplaced
 from nbsubagents.verify.code import Code
-from nbsubagents.verify.figures import Figure, blank, may_hold_figures
-from nbsubagents.verify.matching import Value, repeats, same_kind, states, value_of
-from nbsubagents.verify.names import without_names
-from nbsubagents.verify.order import backwards
+from nbsubagents.verify.english.wording import is_year, read
+from nbsubagents.verify.evidence.statement import Statement
+from nbsubagents.verify.numbers.figures import Figure, blank, may_hold_figures
+from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
+from nbsubagents.verify.numbers.units import SECONDS, family
 from nbsubagents.verify.parameters import is_convention
-from nbsubagents.verify.statement import Statement
-from nbsubagents.verify.units import SECONDS, family
-from nbsubagents.verify.wording import is_year, read
+from nbsubagents.verify.rules.attribution import misplaced
+from nbsubagents.verify.rules.names import without_names
+from nbsubagents.verify.rules.order import backwards
 
 UNCOVERED = "no reproduced claim covers it"
 

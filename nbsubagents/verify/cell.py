@@ -6,11 +6,11 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from nbsubagents.execution.child.claims.access import RESULT, literal
+from nbsubagents.execution.child.claims.code import ALIASES, free_names, parse
 from nbsubagents.schema.report import Claim, Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.verify.verdicts import Scalar
-from nbsubagents.workspace.child.observe_access import RESULT, literal
-from nbsubagents.workspace.child.observe_code import ALIASES, free_names, parse
 
 HEADER = "# Evidence from nbsubagents"
 WIDTH = 88

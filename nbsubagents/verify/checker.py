@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from nbsubagents.files.documents import file_digest
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Claim, Evidence, Verdict
 from nbsubagents.schema.text import encodable, one_line
-from nbsubagents.verify.absence import judge_absence
-from nbsubagents.verify.commands import judge_command
-from nbsubagents.verify.computed import judge_code
-from nbsubagents.verify.quotes import judge_quote
+from nbsubagents.verify.english.wording import read
+from nbsubagents.verify.evidence.absence import judge_absence
+from nbsubagents.verify.evidence.commands import judge_command
+from nbsubagents.verify.evidence.computed import judge_code
+from nbsubagents.verify.evidence.quotes import judge_quote
 from nbsubagents.verify.verdicts import Judgement
-from nbsubagents.verify.wording import read
-from nbsubagents.workspace.documents import file_digest
-from nbsubagents.workspace.scope import Scope
 
 MAX_TEXT = 2000
 MAX_CODE = 20_000

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from nbsubagents.files.documents import MissingError, read_text
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Unchecked
 from nbsubagents.schema.text import plural
-from nbsubagents.verify.sources import admitted
-from nbsubagents.workspace.documents import MissingError, read_text
-from nbsubagents.workspace.scope import Scope
+from nbsubagents.verify.evidence.sources import admitted
 
 _CITATION = re.compile(
     r"(?<![\w./:@~-])(?P<name>[\w./~-]*(?:\.[A-Za-z]\w{0,7}|(?:Make|Docker)file))"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from nbsubagents.workspace.child.observe_code import parse
+from nbsubagents.execution.child.claims.code import parse
 
 _SIZE = re.compile(r"len\(\w+\)|\w+(?:\.\w+|\['\w+'\])?\.(?:shape\[0\]|height|size|count\(\))")
 

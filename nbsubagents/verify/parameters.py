@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from nbsubagents.verify import dates
 from nbsubagents.verify.code import Code
-from nbsubagents.verify.figures import Figure
-from nbsubagents.verify.matching import Value, is_score, states
-from nbsubagents.verify.units import PARTS, SECONDS
-from nbsubagents.verify.wording import is_year
+from nbsubagents.verify.english.wording import is_year
+from nbsubagents.verify.numbers import dates
+from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.matching import Value, is_score, states
+from nbsubagents.verify.numbers.units import PARTS, SECONDS
 
 Role = Literal[
     "threshold", "argument", "operand", "position", "seed", "format", "text", "percent", "median"

@@ -4,11 +4,11 @@ import ast
 import re
 
 from nbsubagents.verify.code import Code
-from nbsubagents.verify.matching import Value
-from nbsubagents.verify.polarity import LESS
-from nbsubagents.verify.terms import describe, elapsed, says, words
-from nbsubagents.verify.units import METRIC, SECONDS, unit_named
-from nbsubagents.verify.wording import VERB
+from nbsubagents.verify.english.polarity import LESS
+from nbsubagents.verify.english.terms import describe, elapsed, says, words
+from nbsubagents.verify.english.wording import VERB
+from nbsubagents.verify.numbers.matching import Value
+from nbsubagents.verify.numbers.units import METRIC, SECONDS, unit_named
 
 _FALL = (
     r"drop(?!na|_dup|\()|decl|decr|reduc|fall|fell|loss|lost|sav|short|gap|sooner"

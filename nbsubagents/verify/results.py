@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from nbsubagents.verify import dates
 from nbsubagents.verify.code import Code
-from nbsubagents.verify.matching import Value, value_of
+from nbsubagents.verify.english.terms import describe, positions
+from nbsubagents.verify.english.wording import read
+from nbsubagents.verify.numbers import dates
+from nbsubagents.verify.numbers.matching import Value, value_of
 from nbsubagents.verify.parameters import parameters
 from nbsubagents.verify.readings import returned
-from nbsubagents.verify.terms import describe, positions
-from nbsubagents.verify.wording import read
 
 Labels = tuple[str, ...]
 

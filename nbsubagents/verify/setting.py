@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nbsubagents.verify.figures import Figure
-from nbsubagents.verify.terms import says, words
-from nbsubagents.verify.wording import is_year
+from nbsubagents.verify.english.terms import says, words
+from nbsubagents.verify.english.wording import is_year
+from nbsubagents.verify.numbers.figures import Figure
 
 _SCALE = re.compile(r"\b(?:scale|range)\b|\d(?:/| out of )\d")
 _WHOLE = ("of", "the", "all", "across", "among", "n", "over", "from", "in", "on", "its", "our")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nbsubagents.verify.figures import Figure, scan
-from nbsubagents.verify.matching import Value
-from nbsubagents.verify.terms import says, words
+from nbsubagents.verify.english.terms import says, words
+from nbsubagents.verify.numbers.figures import Figure, scan
+from nbsubagents.verify.numbers.matching import Value
 
 _TABLE = re.compile(
     r"^(?P<head>(?=.*\|).*+)\n(?=.*\|)[ |:]*-[ |:-]*\n(?P<body>(?:(?=.*\|).*+\n?)+)", re.MULTILINE

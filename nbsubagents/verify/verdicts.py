@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line
-from nbsubagents.verify.figures import Figure
+from nbsubagents.verify.numbers.figures import Figure
 
 Scalar = bool | int | float | str
 

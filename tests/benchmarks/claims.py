@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nbsubagents.workspace.checker import Checkers
-from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.sandbox import Place, sandbox_status
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.snapshot import Snapshots
+from nbsubagents.execution.checker import Checkers
+from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.snapshot import Snapshots
+from nbsubagents.files.scope import Scope
 
 REPEATS = 3
 ROWS = 20_000

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import nbsubagents as nbs
-from nbsubagents.workspace.cache import cache_root
-from nbsubagents.workspace.fingerprint import fingerprint
+from nbsubagents.execution.cache import cache_root
+from nbsubagents.execution.fingerprint import fingerprint
 from tests.benchmarks.harness import compare, isolated, limit, stand_in
 
 REPEATS = 21

@@ -12,12 +12,12 @@ import polars as pl
 import psutil
 import pyarrow as pa
 
-from nbsubagents.workspace.cache import OwnedFolder
-from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.sandbox import Place, sandbox_status
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.snapshot import Snapshots
-from nbsubagents.workspace.worker import Worker
+from nbsubagents.execution.cache import OwnedFolder
+from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.snapshot import Snapshots
+from nbsubagents.execution.worker import Worker
+from nbsubagents.files.scope import Scope
 
 WORKERS = 8
 REPEATS = 3

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from nbsubagents.briefing.git_status import git_status
+from nbsubagents.git.status import git_status
 from tests.definitions.support import write
 
 

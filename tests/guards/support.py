@@ -3,10 +3,10 @@
 import json
 
 from nbsubagents.definitions.settings import load_settings
+from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Grants, launch_policy
 from nbsubagents.guards.trust import Trust
 from nbsubagents.schema.access import Access
-from nbsubagents.workspace.scope import Scope
 
 SOURCES = ("managed", "project", "user")
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")

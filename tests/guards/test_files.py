@@ -1,7 +1,7 @@
 import pytest
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.guards.trust import trust_folder
-from nbsubagents.workspace.scope import Scope
 from tests.guards.support import MODES, agent, put, read, write
 
 BYPASS = "bypassPermissions"

@@ -2,10 +2,10 @@ import shlex
 
 import pytest
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Grants
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.errors import InputError
-from nbsubagents.workspace.scope import Scope
 from tests.guards.support import MODES, agent, bash, launch, put, python, read, trust, write
 
 MCP = Access("mcp__db__query", "external")

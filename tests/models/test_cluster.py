@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 import nbsubagents as nbs
-from nbsubagents.runtime import background
-from nbsubagents.workspace import cluster as link
-from nbsubagents.workspace.remote_worker import RemoteWorker
-from nbsubagents.workspace.scope import Scope
+from nbsubagents.execution.dask import cluster as link
+from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.files.scope import Scope
+from nbsubagents.runtime.base import background
 from tests.models.waiting import is_alive, until
 from tests.support.api import Turn, call, last_message
 

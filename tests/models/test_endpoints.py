@@ -11,7 +11,7 @@ import nbsubagents as nbs
 from nbsubagents.models.base import ModelError
 from nbsubagents.models.prices import Price
 from nbsubagents.models.stream import Accumulator
-from nbsubagents.runtime import caller
+from nbsubagents.runtime.agent import model_call as caller
 from tests.models.cloud import Cloud
 from tests.support.api import Api, Turn, call, last_message, text
 

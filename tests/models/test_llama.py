@@ -16,7 +16,7 @@ import pytest
 
 import nbsubagents as nbs
 from nbsubagents.models.local import LocalModel
-from nbsubagents.runtime import caller
+from nbsubagents.runtime.agent import model_call as caller
 from tests.models import hub as hubs
 from tests.models.waiting import is_alive, until
 from tests.support.api import call, last_message

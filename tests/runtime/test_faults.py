@@ -6,7 +6,7 @@ import time
 import pytest
 
 import nbsubagents as nbs
-from nbsubagents.runtime import caller
+from nbsubagents.runtime.agent import model_call as caller
 from tests.support.api import Turn, call, last_message, text
 
 

@@ -14,7 +14,7 @@ import pytest
 from nbclient import NotebookClient
 
 import nbsubagents as nbs
-from nbsubagents.runtime.cleaning import clean
+from nbsubagents.runtime.api.cleaning import clean
 from tests.support.api import Turn, call, last_message, text
 from tests.support.kernel import own_sockets
 

@@ -219,7 +219,7 @@ def test_two_messages_at_once_resume_a_run_once(agents, api):
 
 def test_stop_ends_a_run_whose_variables_cannot_be_fetched(agents, api):
     jam = (
-        "import time, nbsubagents.workspace.child.values as values\n"
+        "import time, nbsubagents.execution.child.data.values as values\n"
         "values.encode = lambda _: time.sleep(600)\n"
         "x = 1"
     )

@@ -3,8 +3,8 @@
 import subprocess
 
 from nbsubagents import AgentDefinition
-from nbsubagents.runtime.frontend import Frontend
-from nbsubagents.runtime.launch import Project
+from nbsubagents.runtime.base.frontend import Frontend
+from nbsubagents.runtime.spec.launch import Project
 from tests.support.api import call
 from tests.support.files import make
 

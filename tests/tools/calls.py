@@ -2,9 +2,9 @@
 
 import asyncio
 
+from nbsubagents.files.scope import Scope
 from nbsubagents.tools.edit import Edit, NotebookEdit, Write
 from nbsubagents.tools.read import Read
-from nbsubagents.workspace.scope import Scope
 
 
 def call(tool, **given):

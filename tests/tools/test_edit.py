@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import nbformat
 import pytest
 
+from nbsubagents.files.documents import file_digest, notebook_cells
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.tools.edit import Edit, NotebookEdit, Write
-from nbsubagents.workspace.documents import file_digest, notebook_cells
 from tests.support.files import code, make, notebook, printed
 from tests.tools.calls import Hands
 

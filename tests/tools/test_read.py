@@ -8,12 +8,12 @@ import tracemalloc
 import pytest
 from PIL import Image
 
+from nbsubagents.files.documents import file_digest, read_text
+from nbsubagents.files.scope import Scope
 from nbsubagents.schema.effects import FileRead
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.tools.read import Read
 from nbsubagents.tools.search import Glob, Grep
-from nbsubagents.workspace.documents import file_digest, read_text
-from nbsubagents.workspace.scope import Scope
 from tests.support.files import code, make, notebook, picture, plot, printed
 from tests.tools.calls import Hands, call
 

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nbsubagents.files.documents import file_digest
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.report import Evidence
 from nbsubagents.verify.checker import ClaimChecker
-from nbsubagents.workspace.documents import file_digest
 from tests.verify.world import World
 
 WINDOW = {"source": "src/churn.py:4", "quote": "INACTIVE_DAYS = 45"}
@@ -168,9 +168,9 @@ def test_an_absence_shows_its_scope_and_can_be_replayed(world):
 def test_a_search_that_gave_up_shows_no_absence(world, monkeypatch, limit):
     world.write("src/zz.txt", "x" * 600_000 + " FIXME")
     if limit == "size":
-        monkeypatch.setattr("nbsubagents.workspace.matching.MAX_UNBROKEN", 1000)
+        monkeypatch.setattr("nbsubagents.files.matching.MAX_UNBROKEN", 1000)
     else:
-        monkeypatch.setattr("nbsubagents.workspace.walk.TIME_LIMIT", -1)
+        monkeypatch.setattr("nbsubagents.files.walk.TIME_LIMIT", -1)
     claim = world.claim("There is no FIXME.", absent="FIXME", source="src")
     assert claim.verdict == "unsupported"
     assert "did not finish" in claim.detail

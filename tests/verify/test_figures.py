@@ -2,8 +2,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from nbsubagents.verify.matching import Value, states
-from nbsubagents.verify.wording import read
+from nbsubagents.verify.english.wording import read
+from nbsubagents.verify.numbers.matching import Value, states
 
 amounts = st.floats(0.01, 1e9)
 places = st.integers(0, 3)

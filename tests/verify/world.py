@@ -8,6 +8,12 @@ from pathlib import Path
 
 import yaml
 
+from nbsubagents.execution.checker import Checkers
+from nbsubagents.execution.child.claims.observe import observe
+from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.snapshot import Snapshots
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.effects import Command, Effects, FileRead
@@ -15,12 +21,6 @@ from nbsubagents.schema.report import Evidence
 from nbsubagents.schema.usage import Usage
 from nbsubagents.verify.audit import audit
 from nbsubagents.verify.checker import ClaimChecker
-from nbsubagents.workspace.checker import Checkers
-from nbsubagents.workspace.child.observe import observe
-from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.sandbox import Place, sandbox_status
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.snapshot import Snapshots
 from tests.verify import tables
 
 CLAIMS = Path(__file__).with_name("claims")

@@ -7,13 +7,13 @@ import time
 import psutil
 import pytest
 
-from nbsubagents.workspace.checker import Checkers
-from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.sandbox import Place, sandbox_status
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.shell import run_shell
-from nbsubagents.workspace.snapshot import Snapshots
-from nbsubagents.workspace.worker import Worker
+from nbsubagents.execution.checker import Checkers
+from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.shell import run_shell
+from nbsubagents.execution.snapshot import Snapshots
+from nbsubagents.execution.worker import Worker
+from nbsubagents.files.scope import Scope
 
 needs_sandbox = pytest.mark.skipif(not sandbox_status().available, reason=sandbox_status().detail)
 both_ways = pytest.mark.parametrize(

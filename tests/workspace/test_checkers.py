@@ -3,8 +3,8 @@ import asyncio
 import pandas as pd
 import polars as pl
 
-from nbsubagents.workspace.checker import MAX_SERVERS, Checkers
-from nbsubagents.workspace.values import encode
+from nbsubagents.execution.checker import MAX_SERVERS, Checkers
+from nbsubagents.execution.values import encode
 from tests.workspace.rig import Rig, both_ways, descendants, needs_sandbox
 
 TRACES = (

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nbsubagents.workspace import notebooks
-from nbsubagents.workspace.documents import file_digest, is_private, notebook_cells, read_text
-from nbsubagents.workspace.scope import Scope
+from nbsubagents.files import notebooks
+from nbsubagents.files.documents import file_digest, is_private, notebook_cells, read_text
+from nbsubagents.files.scope import Scope
 from tests.support.files import code, make, notebook, picture, plot, printed, shown
 
 OWN_CELLS = [

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.schema.errors import InputError
-from nbsubagents.workspace.fingerprint import fingerprint
 from tests.workspace.rig import in_notebook
 
 NOTEBOOK = """
@@ -72,7 +72,7 @@ shared = dict(
 """
 KERNEL = """
 import json, sys
-from nbsubagents.workspace.fingerprint import fingerprint
+from nbsubagents.execution.fingerprint import fingerprint
 USED = int(sys.argv[1])
 exec(compile("\\n" * 7 * USED + sys.argv[2], f"/tmp/ipykernel_{USED}/cell.py", "exec"))
 print(json.dumps({name: fingerprint(name, value).digest for name, value in shared.items()}))

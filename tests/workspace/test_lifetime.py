@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from nbsubagents.workspace.shell import run_shell
+from nbsubagents.execution.shell import run_shell
 from tests.workspace.rig import Rig, both_ways, descendants, eventually, is_alive
 
 # Leaves its session, loses its parent and ignores SIGTERM.
@@ -14,7 +14,8 @@ DAEMON = "(trap '' TERM; setsid sleep 654 >/dev/null 2>&1 &)"
 BUSY_IN_C = f"import os; os.system({DAEMON!r}); sum(range(10**15))"
 KERNEL = f"""
 import asyncio, pathlib, sys
-from nbsubagents.workspace import checker, sandbox, scope, shell, worker
+from nbsubagents.files import scope
+from nbsubagents.execution import checker, sandbox, shell, worker
 async def main():
     here, boxed = pathlib.Path.cwd(), sys.argv[1] == "True"
     place = sandbox.Place(scope.Scope(here, here), boxed)

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.schema.errors import ToolError
-from nbsubagents.workspace.sandbox import sandbox_status
 from tests.workspace.rig import Rig, both_ways, needs_sandbox
 
 

@@ -9,10 +9,10 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nbsubagents.files.matching import Matcher
+from nbsubagents.files.scope import Scope
+from nbsubagents.files.search import glob, grep, repeat
 from nbsubagents.schema.errors import ToolError
-from nbsubagents.workspace.matching import Matcher
-from nbsubagents.workspace.scope import Scope
-from nbsubagents.workspace.search import glob, grep, repeat
 from tests.support.files import code, make, notebook
 
 

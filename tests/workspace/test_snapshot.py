@@ -8,11 +8,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from nbsubagents.execution.capacity import available_memory, workers_for
+from nbsubagents.execution.child.data import packing
+from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.snapshot import Snapshots, sweep
 from nbsubagents.schema.errors import InputError
-from nbsubagents.workspace.capacity import available_memory, workers_for
-from nbsubagents.workspace.child import packing
-from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.snapshot import Snapshots, sweep
 
 A, B, C = "a" * 32, "b" * 32, "c" * 32
 
@@ -74,7 +74,7 @@ def test_unreferenced_snapshots_leave_oldest_first(home):
 
 def test_a_killed_kernels_snapshot_is_found_and_then_swept():
     kernel = (
-        "import os; from nbsubagents.workspace.snapshot import Snapshots\n"
+        "import os; from nbsubagents.execution.snapshot import Snapshots\n"
         f"snapshots = Snapshots(); snapshots.hold('x', bytes(5000), {A!r}); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", kernel]).returncode == -signal.SIGKILL

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nbsubagents.workspace.values import decode, encode
+from nbsubagents.execution.values import decode, encode
 
 SALES = pd.DataFrame(
     {

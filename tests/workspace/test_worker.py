@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from nbsubagents.workspace import worker
-from nbsubagents.workspace.values import decode, encode
+from nbsubagents.execution import worker
+from nbsubagents.execution.values import decode, encode
 from tests.workspace.rig import Rig, both_ways, in_notebook, needs_sandbox
 
 CELL = """
@@ -49,7 +49,7 @@ def test_a_worker_keeps_state_and_reports_like_a_notebook(project, sandboxed):
         loaded = rig.python("print(*sys.modules)").output.split()
         assert {"pydantic", "matplotlib", "pandas", "numpy"}.isdisjoint(loaded)
         ours = [name for name in loaded if name.startswith("nbsubagents.") and ".child" not in name]
-        assert ours == ["nbsubagents.workspace"]
+        assert ours == ["nbsubagents.execution"]
 
 
 @needs_sandbox

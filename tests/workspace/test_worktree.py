@@ -6,8 +6,8 @@ from functools import partial
 
 import pytest
 
+from nbsubagents.git import worktree
 from nbsubagents.schema.errors import InputError, SubagentsError
-from nbsubagents.workspace import worktree
 
 LINES = "".join(f"{number}\n" for number in range(10))
 

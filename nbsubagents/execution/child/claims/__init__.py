@@ -1,0 +1,1 @@
+"""Runs the code of a claim, and finds out where its value came from."""

@@ -1,0 +1,1 @@
+"""Hashing, packing and storing values. The kernel uses these modules too."""

@@ -1,0 +1,23 @@
+"""What a worker and a claim server both do first."""
+
+import sys
+import warnings
+from typing import Any
+
+from nbsubagents.execution.child import watch
+from nbsubagents.execution.child.cells import format_warning
+from nbsubagents.execution.child.hooks import after_import
+from nbsubagents.processes.wire import Message
+
+
+def prepare(settings: Message) -> None:
+    sys.path[:] = settings["path"]
+    sys.argv[:] = [""]
+    warnings.formatwarning = format_warning
+    after_import("pandas", _widen_tables)
+    watch.start(settings["watched"], settings["unwatched"])
+
+
+def _widen_tables(pandas: Any) -> None:
+    """With no terminal to measure, pandas would hide all but a few columns."""
+    pandas.set_option("display.width", 200, "display.max_columns", 50)

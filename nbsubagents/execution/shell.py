@@ -1,0 +1,39 @@
+"""Run one shell command. All that it starts ends with it."""
+
+import asyncio
+import shutil
+from dataclasses import dataclass
+
+from nbsubagents.execution.sandbox import Place
+from nbsubagents.processes.process import Launch, Process
+from nbsubagents.schema.errors import ToolError
+
+MAX_COMMAND_BYTES = 100_000  # Linux refuses an argument of 128 KB
+
+
+@dataclass(frozen=True)
+class ShellResult:
+    output: str
+    exit_status: int | None
+    timed_out: bool
+
+
+async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bool) -> ShellResult:
+    if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+        raise ToolError(f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it up.")
+    launch = await asyncio.to_thread(_launch, command, place, sandboxed)
+    process = await Process.start(launch, replies=False)
+    try:
+        finished = await process.wait(timeout)
+    finally:
+        await process.stop()
+    return ShellResult(process.output.take(), process.status if finished else None, not finished)
+
+
+def _launch(command: str, place: Place, sandboxed: bool) -> Launch:
+    shell = shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash")
+    if shell is None:
+        raise ToolError("bash is not installed on this machine.")
+    # $0 is "bash", so that its error messages do not name its path.
+    words = [shell, "--noprofile", "--norc", "-c", "--", command, "bash"]
+    return place.launch(words, place.view() if sandboxed else None)

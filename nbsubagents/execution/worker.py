@@ -1,0 +1,216 @@
+"""The kernel's handle on one agent's Python process."""
+
+import asyncio
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nbsubagents.execution.child import plots
+from nbsubagents.execution.mounts import View
+from nbsubagents.execution.sandbox import Place
+from nbsubagents.processes.process import Broken, Process
+from nbsubagents.schema.base import Json
+from nbsubagents.schema.errors import ToolError
+from nbsubagents.schema.text import encodable, one_line
+
+LOAD_SECONDS = 120.0  # to start, to load one variable, or to export
+INTERRUPT_SECONDS = 2.0
+_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+STATE_LOST = "Variables that you made are gone; the shared ones are loaded afresh."
+
+
+@dataclass(frozen=True)
+class Execution:
+    output: str
+    failed: bool
+    plots: list[bytes] = field(default_factory=list)
+    opened: list[Path] = field(default_factory=list)  # also files looked for and not found
+    listed: list[Path] = field(default_factory=list)
+    state_lost: bool = False
+
+
+@dataclass(frozen=True)
+class Export:
+    values: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+class Worker:
+    """Starts on first use. Calls take turns; cancelling one ends the process."""
+
+    def __init__(self, place: Place, variables: Mapping[str, Path]) -> None:
+        self._place = place
+        self._variables = dict(variables)
+        self._recorded: dict[str, tuple[str, bytes]] = {}
+        self._turn = asyncio.Lock()
+        self._process: Process | None = None
+        self._view: View | None = None
+        self._unloaded: dict[str, Json] = {}  # requests for what the process does not have yet
+        self._fatal: dict[str, str] = {}  # variables whose loading ends a process, and how
+        self._names: list[str] = []  # the agent's own variables after its last call
+        self._untold = ""  # why state was lost, until the agent has been told
+
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
+    @property
+    def names(self) -> list[str]:
+        return self._names
+
+    def add(self, name: str, format: str, data: bytes) -> None:
+        self._recorded[name] = format, data
+        self._unloaded[name] = {"format": format}
+
+    async def run(self, code: str, timeout: float) -> Execution:
+        """Raises ToolError only if no process can be started."""
+        async with self._turn:
+            try:
+                notes = await self._make_ready()
+                return await self._execute(code, timeout, notes)
+            except BaseException:
+                await self._end("was stopped during an earlier call")
+                raise
+
+    async def export(self, cap_bytes: int) -> Export:
+        async with self._turn:
+            if self._process:
+                try:
+                    async with asyncio.timeout(LOAD_SECONDS):
+                        request = {"do": "export", "cap": cap_bytes}
+                        return _export(*await self._process.ask(request, max_bytes=cap_bytes))
+                except (Broken, TimeoutError) as error:
+                    await self._end(str(error) or "took too long to store its variables")
+                except BaseException:
+                    await self._end("was stopped")
+                    raise
+            return Export(skipped=dict.fromkeys(self._names, "it was lost when Python ended"))
+
+    async def close(self) -> None:
+        await self._end("")
+        self._names, self._untold = [], ""
+
+    async def _end(self, reason: str) -> None:
+        process, self._process = self._process, None
+        if process:
+            self._untold = reason if self._names else self._untold
+            await process.stop()
+
+    async def _make_ready(self) -> list[str]:
+        """Have a live process with every variable. Returns what the agent must be told."""
+        view = await asyncio.to_thread(self._place.view) if self._place.sandboxed else None
+        if self._process and self._process.status is not None:
+            await self._end("ended after your last call")
+        elif view and self._view and not view.hidden <= self._view.hidden:
+            await self._end("was restarted to hide a private file that appeared in the project")
+        failures: dict[str, str] = {}
+        while self._process is None or self._unloaded:
+            if self._process is None:
+                await self._start(view)
+                failures = dict(self._fatal)
+            elif failure := await self._load(self._process, name := next(iter(self._unloaded))):
+                failures[name] = failure
+        return [f"[{name!r} could not be loaded: {why}]" for name, why in failures.items()]
+
+    async def _start(self, view: View | None) -> None:
+        paths = await asyncio.to_thread(self._place.share, self._variables)
+        launch, request = await asyncio.to_thread(self._place.launch_child, "worker", view)
+        self._process = process = await Process.start(launch, replies=True)
+        self._view, self._names = view, []
+        wanted = {name: {"path": path} for name, path in paths.items()}
+        wanted |= {name: {"format": format} for name, (format, _) in self._recorded.items()}
+        self._unloaded = {name: how for name, how in wanted.items() if name not in self._fatal}
+        await greet(process, request)
+
+    async def _load(self, process: Process, name: str) -> str:
+        """Why the variable could not be loaded, if so."""
+        request = {"do": "load", "name": name, **self._unloaded.pop(name)}
+        blobs = [self._recorded[name][1]] if "format" in request else []
+        try:
+            async with asyncio.timeout(LOAD_SECONDS):
+                reply, _ = await process.ask(request, blobs)
+        except (Broken, TimeoutError) as error:
+            if self._process is not process:
+                raise ToolError("Python was closed.") from None
+            self._fatal[name] = f"Python {str(error) or 'took too long'}"
+            await self._end(f"ended while loading {name!r}")
+            return self._fatal[name]
+        return _text(reply.get("error", ""))
+
+    async def _execute(self, code: str, timeout: float, notes: list[str]) -> Execution:
+        process = self._process
+        assert process is not None
+        if restarted := self._untold:
+            notes.insert(0, f"[Python {restarted}. {STATE_LOST}]")
+        self._untold = ""
+        limit = f"The code ran past its limit of {timeout:g} s"
+        clock = asyncio.get_running_loop()
+        alarm = clock.call_later(timeout, process.interrupt)
+        try:
+            async with asyncio.timeout(timeout + INTERRUPT_SECONDS):
+                reply, images = await process.ask(
+                    {"do": "run", "code": encodable(code)},
+                    max_bytes=plots.MAX_PLOTS * plots.MAX_BYTES,
+                )
+        except (Broken, TimeoutError) as error:
+            await self._end("")
+            cause = f"Python {error}" if isinstance(error, Broken) else f"{limit} and was killed"
+            output = _join(*notes, process.output.take(), f"[{cause}. {STATE_LOST}]")
+            return Execution(output, failed=True, state_lost=True)
+        finally:
+            alarm.cancel()
+        late = clock.time() >= alarm.when()
+        ending = f"[{limit} and was interrupted. Your variables are kept.]" if late else ""
+        names = reply.get("names")
+        self._names = list(filter(_is_name, names)) if isinstance(names, list) else []
+        locate = self._place.project_paths
+        return Execution(
+            opened=await asyncio.to_thread(locate, reply.get("opened")),
+            listed=await asyncio.to_thread(locate, reply.get("listed"), folders=True),
+            output=_join(*notes, process.output.take(), ending),
+            failed=late or reply.get("failed") is not False,
+            plots=list(filter(_is_bounded_png, images[: plots.MAX_PLOTS])),
+            state_lost=bool(restarted),
+        )
+
+
+async def greet(process: Process, request: Json) -> None:
+    """Send a new child its first request. Raises ToolError if it did not come up."""
+    try:
+        async with asyncio.timeout(LOAD_SECONDS):
+            await process.ask(request)
+    except (Broken, TimeoutError) as error:
+        await process.stop()
+        said = one_line(process.output.take().strip().rpartition("\n")[2], 300)
+        raise ToolError(f"Python could not start: {said or str(error) or 'timed out'}") from None
+
+
+def _join(*parts: str) -> str:
+    return "\n".join(part.rstrip("\n") for part in parts if part)
+
+
+def _text(value: object) -> str:
+    return encodable(one_line(value, 500)) if isinstance(value, str) else ""
+
+
+def _is_name(name: Any) -> bool:
+    return isinstance(name, str) and name.isidentifier() and len(name) <= 200
+
+
+def _is_bounded_png(image: bytes) -> bool:
+    if not (image.startswith(_PNG_START) and 24 < len(image) <= plots.MAX_BYTES):
+        return False
+    return all(0 < side <= plots.MAX_PIXELS + 1 for side in struct.unpack_from(">II", image, 16))
+
+
+def _export(reply: Json, blobs: list[bytes]) -> Export:
+    formats, skipped = reply.get("formats"), reply.get("skipped")
+    if not (isinstance(formats, dict) and isinstance(skipped, dict) and len(formats) == len(blobs)):
+        raise Broken("sent a reply that makes no sense")
+    pairs = zip(formats.items(), blobs, strict=True)
+    return Export(
+        {name: (_text(format), blob) for (name, format), blob in pairs if _is_name(name)},
+        {name: _text(reason) for name, reason in list(skipped.items())[:1000] if _is_name(name)},
+    )

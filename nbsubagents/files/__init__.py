@@ -1,0 +1,1 @@
+"""The project's files as agents see them: the scope, documents, notebooks and searches."""

@@ -1,0 +1,1 @@
+"""Running git safely, for the status in a brief and for worktrees."""

@@ -1,0 +1,1 @@
+"""Starting processes, talking to them, and making sure that they end."""

@@ -1,0 +1,174 @@
+"""One agent's place to run code: its worker, its claim checks and the values that it leaves."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from nbsubagents.briefing.messages import notice
+from nbsubagents.execution import values
+from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.worker import Execution, Worker
+from nbsubagents.files.documents import file_digest, is_private
+from nbsubagents.journal.state import RunState
+from nbsubagents.runtime.base import background
+from nbsubagents.runtime.spec.agent_spec import Assignment, Station
+from nbsubagents.schema import events as ev
+from nbsubagents.schema.access import Confinement
+from nbsubagents.schema.base import Json
+from nbsubagents.schema.effects import Effects, FileRead
+from nbsubagents.schema.errors import ToolError
+from nbsubagents.tools.python import PYTHON_SECONDS
+
+KEPT_BYTES = 256_000_000
+_EXPORT_SECONDS_WHEN_STOPPED = 0.5
+
+
+async def _hurry(deadline: asyncio.Timeout, stopping: asyncio.Event | None) -> None:
+    if stopping:
+        await stopping.wait()
+        deadline.reschedule(asyncio.get_running_loop().time() + _EXPORT_SECONDS_WHEN_STOPPED)
+
+
+class Workbench:
+    def __init__(self, state: RunState, assignment: Assignment, station: Station) -> None:
+        self._state = state
+        self._services = assignment.launch.services
+        self._store = assignment.launch.project.store
+        self._scope = station.scope
+        self._variables = assignment.held.paths
+        runs_code = not {"Python", "Bash"}.isdisjoint(assignment.toolset.names)
+        self.place = Place(station.scope, sandboxed=runs_code and sandbox_status().available)
+        self.kept: dict[str, ev.StoredValue] = {}
+        self.not_kept: dict[str, str] = {}
+        self._seats, self._sandboxed = self._services.seats, self.place.sandboxed
+        self._worker: Worker | RemoteWorker = Worker(self.place, self._variables)
+        if station.isolation == "remote" and "Python" in assignment.toolset.names:
+            self._go_remote()
+        self._recorded = state.recorded_values
+        self._loaded: dict[str, tuple[str, bytes]] = {}
+        self._busy = asyncio.Lock()
+        self._seated = False
+        self._vacated = False
+        self._waits = 0
+
+    def _go_remote(self) -> None:
+        """Python and claims move to the cluster. Bash stays with the project, in `place`."""
+        cluster, self._seats = self._services.cluster()
+        self._state.live.activity = "waiting for the cluster"
+        self._sandboxed = background.submit(cluster.has_sandbox()).result()
+        journal = self._store.journal_path(self._state.id)
+        self._worker = RemoteWorker(cluster, self._scope, self._sandboxed, self._variables, journal)
+
+    @property
+    def confinement(self) -> Confinement:
+        return "sandboxed" if self._sandboxed else "unavailable"
+
+    async def execute(self, code: str) -> tuple[Execution, Effects]:
+        async with self._busy:
+            if not self._seated:
+                self._state.live.activity = "waiting for a worker"
+                await self._seats.take(self)
+                self._seated = True
+                self._state.live.activity = ""
+            await self._load_recorded()
+            execution = await self._worker.run(code, PYTHON_SECONDS)
+        if self._vacated:
+            self._vacated = False
+            execution = replace(execution, output=f"[{notice('worker_gone')}]\n{execution.output}")
+        reads = await asyncio.to_thread(self._digests, [*execution.opened, *execution.listed])
+        return execution, Effects(reads=reads, unconfined=not self._sandboxed)
+
+    async def observe(self, code: str) -> Json:
+        """Run a claim's code in a fresh process."""
+        await self._load_recorded()
+        if isinstance(self._worker, RemoteWorker):
+            return await self._worker.observe(code, PYTHON_SECONDS)
+        return await self._services.checkers.observe(
+            code, self.place, self._variables, self._loaded, PYTHON_SECONDS
+        )
+
+    async def record(self, tool: str, value: object) -> tuple[str, ev.StoredValue] | None:
+        try:
+            kind, data = await asyncio.to_thread(values.encode, value)
+        except TypeError:
+            return None
+        if len(data) > KEPT_BYTES:
+            return None
+        stored = await asyncio.to_thread(self._save, kind, data)
+        # A parent can adopt a child's claim, so names must differ throughout a tree.
+        suffix = f"_{self._state.id[:4]}" if self._state.started.parent else ""
+        stem = re.sub(r"\W|^(?=\d)", "_", tool)
+        taken = self._recorded.keys() | self._variables.keys()
+        name = next(n for i in count(1) if (n := f"{stem}_{i}{suffix}") not in taken)
+        self._recorded[name] = stored
+        return name, stored
+
+    async def _load_recorded(self) -> None:
+        for name in self._recorded.keys() - self._loaded.keys():
+            stored = self._recorded[name]
+            data = await asyncio.to_thread(self._store.load_blob, stored.blob)
+            self._loaded[name] = (stored.format, data)
+            self._worker.add(name, stored.format, data)
+
+    def _digests(self, paths: list[Path]) -> list[FileRead]:
+        scope, reads = self._scope, []
+        for path in paths:
+            if scope.contains(path) and not is_private(path, scope) and scope.may_read(path):
+                with suppress(ToolError, OSError):
+                    reads.append(FileRead(path=scope.key(path), digest=file_digest(path)))
+        return reads
+
+    def _save(self, kind: str, data: bytes) -> ev.StoredValue:
+        return ev.StoredValue(format=kind, blob=self._store.save_blob(data))
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """While the agent waits for others, they may have its worker's place."""
+        self._waits += 1
+        self._seats.make_room()
+        try:
+            yield
+        finally:
+            self._waits -= 1
+
+    @property
+    def can_vacate(self) -> bool:
+        return self._waits > 0 and not self._busy.locked()
+
+    async def vacate(self) -> None:
+        self._vacated = True
+        await self._end_worker(None)
+
+    async def close(self, stopping: asyncio.Event | None = None) -> None:
+        """Once `stopping` is set, the variables have little time left to be stored."""
+        await self._end_worker(stopping)
+        if isinstance(self._worker, RemoteWorker):
+            await self._worker.release()
+        await asyncio.to_thread(self.place.close)
+
+    async def _end_worker(self, stopping: asyncio.Event | None) -> None:
+        async with self._busy:
+            if not self._seated:
+                return
+            try:
+                async with asyncio.timeout(None) as deadline:
+                    hurry = asyncio.create_task(_hurry(deadline, stopping))
+                    try:
+                        export = await self._worker.export(KEPT_BYTES)
+                    finally:
+                        hurry.cancel()
+            except TimeoutError:
+                self.not_kept["*"] = "the run was stopped before its variables could be stored"
+            else:
+                self.not_kept.update(export.skipped)
+                for name, (kind, data) in export.values.items():
+                    self.kept[name] = await asyncio.to_thread(self._save, kind, data)
+            finally:
+                await self._worker.close()
+                self._seated = False
+                self._seats.leave(self)

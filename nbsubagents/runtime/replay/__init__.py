@@ -1,0 +1,1 @@
+"""Deciding whether a stored run can stand in for a new one."""

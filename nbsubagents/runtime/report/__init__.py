@@ -1,0 +1,1 @@
+"""The report that users get, and checking it again later."""

@@ -1,0 +1,1 @@
+"""All that is decided about an agent before it starts."""

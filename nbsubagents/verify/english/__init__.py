@@ -1,0 +1,1 @@
+"""What English words say about the figures beside them."""

@@ -1,0 +1,110 @@
+"""Finds labels in a claim's text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nbsubagents.verify.code import Code
+from nbsubagents.verify.numbers import dates
+
+_SPELLINGS = {
+    "mean": "mean|average|avg",
+    "median": "median",
+    "50%": "median",
+    "min": "min|minimum",
+    "max": "max|maximum",
+    "std": "std|sd|standard deviation",
+    "precision": "precision",
+    "recall": "recall",
+    "train": "train|training",
+    "test": "test",
+    "before": "before",
+    "after": "after",
+    **dict.fromkeys(["female", "f"], "females?|wom[ae]n|girls?"),
+    **dict.fromkeys(["male", "m"], "males?|m[ae]n|boys?"),
+}
+
+
+@dataclass(frozen=True)
+class Mention:
+    label: str
+    start: int
+    end: int
+
+
+def mentions(text: str, labels: Iterable[str], code: Code) -> list[Mention]:
+    """Where `text` names each label, in order. Of two that overlap, the longer counts."""
+    found = [
+        Mention(label, *match.span())
+        for label in dict.fromkeys(labels)
+        if label.strip()
+        for match in re.finditer(_pattern(label, code), text)
+    ]
+    spans = Counter((mention.start, mention.end) for mention in found)
+    # "Q4" names neither 2023Q4 nor 2024Q4.
+    found = [m for m in found if spans[m.start, m.end] == 1 or text[m.start : m.end] == m.label]
+    kept: list[Mention] = []
+    for mention in sorted(found, key=lambda m: (m.start, -m.end)):
+        if not kept or mention.start >= kept[-1].end:
+            kept.append(mention)
+    return kept
+
+
+def _pattern(label: str, code: Code) -> str:
+    words = r"[\s_–-]+(?:(?:an?|the) )?".join(map(re.escape, re.split(r"[\s_–-]+", label.strip())))
+    # "US" is not "us", and "A" is not "a".
+    exact = len(label) <= 2 or (label.isupper() and len(label) <= 3)
+    spellings = [words if exact else f"(?i:{words}(?:e?s)?)", *_aliases(label, code)]
+    if re.fullmatch(r"-?\d{1,2}(?:\.\d+)?", label):
+        spellings[0] = rf"(?<![$.,]){words}(?=[ ,;:)-]|\.?$)" if not spellings[1:] else "(?!)"
+    return rf"(?<![^\W_])(?:{'|'.join(spellings)})(?![^\W_]|[.,]\d)"
+
+
+def _aliases(label: str, code: Code) -> list[str]:
+    if label.lower() in _SPELLINGS:
+        return [f"(?i:{_SPELLINGS[label.lower()]})"]
+    if quarter := re.fullmatch(r"(\d{4})-?(Q[1-4])", label):
+        return [f"{quarter[2]} {quarter[1]}|{quarter[1]} {quarter[2]}", quarter[2]]
+    if re.fullmatch(r"0\.\d\d?", label):
+        return [
+            rf"[pP]{float(label) * 100:g}|{float(label) * 100:g}th",
+            "median" if label == "0.5" else "(?!)",
+        ]
+    if date := dates.parse(label):
+        monthly = date.day is None or code.mentions(r"month|'M[SE]?'|1mo")
+        names = _month(date.month or 0) if monthly else []
+        return [*(f"{name} {date.year}" for name in names), *names]
+    if label.isdigit() and len(label) <= 2:
+        return _numbered(int(label), code)
+    return _month(number) if (number := dates.month_number(label)) else []
+
+
+def _numbered(number: int, code: Code) -> list[str]:
+    if code.mentions(r"month\b") and 1 <= number <= 12:
+        return _month(number)
+    if code.mentions("quarter"):
+        return [f"Q{number}"]
+    if code.mentions("dayofweek|day_of_week|weekday(?!\\()") and number < 7:
+        return [dates.WEEKDAYS[number]]
+    return []
+
+
+def _month(number: int) -> list[str]:
+    return [dates.MONTHS[number - 1], dates.MONTHS[number - 1][:3]]
+
+
+def is_group(label: str, code: Code) -> bool:
+    if label in ("N", "Total", "Count"):
+        return False
+    if label.lower() in _SPELLINGS or not label.islower() or _aliases(label, code):
+        return True
+    if label in ("count", "size", "sum", "len", "statistic", "pvalue"):
+        return False
+    made_up = code.mentions(rf"(?<![a-z]){re.escape(label)}(?![a-z])")
+    return not made_up or code.mentions(f"== {re.escape(repr(label))}")
+
+
+def is_statistic(label: str) -> bool:
+    """Whether pandas gives this label to a summary, as `describe` and `margins=True` do."""
+    return bool(re.fullmatch(r"mean|median|min|max|std|var|count|size|sum|len|All|\d\d%", label))

@@ -1,0 +1,1 @@
+"""Numbers, dates and units as they are written, and whether they state a value."""

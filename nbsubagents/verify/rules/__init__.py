@@ -1,0 +1,1 @@
+"""Rules that notice a true number in a sentence that says something else."""

@@ -1,0 +1,217 @@
+"""Notices a figure that the text gives to one thing and the code to another."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from itertools import combinations, groupby, pairwise
+
+from nbsubagents.verify.code import Code
+from nbsubagents.verify.english.labels import Mention, is_group, mentions
+from nbsubagents.verify.english.terms import says, words
+from nbsubagents.verify.english.wording import is_year
+from nbsubagents.verify.numbers import dates
+from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.matching import Value
+from nbsubagents.verify.rules.order import PART_OF
+
+MAX_PAIRED = 16
+
+_CONTRAST = re.compile(r"(?i)\b(?:compared (?:to|with)|relative to|unlike|versus|not) (?:the )?$")
+_BEATS = re.compile(r"\b(?:beats?|leads|led|tops|edges|out[a-z]+(?:s|ed|old))\b")
+_OTHERS = re.compile(r"(?i)\b(?:outside|other|except|exclud|besides|non|not?\b|ahead|behind|than)")
+_TITLE = re.compile(r" (?:(?:is|was|of|=) )?|=|: ")
+_CLAUSE_END = re.compile(r"[;,.](?!\d)|\b(?:and|but|while|whereas|versus|vs|against|than)\b")
+_ATTACHED = re.compile(
+    r"(?: [\w°/%]+){0,2}? (?:in|on|for|at|among|of|from|with|under|via|through)(?: the)? "
+    r"(?:[\w-]+ )?| \(?|-"
+)
+_TO = re.compile(r"(?:\w+ )?to")
+_VERSUS = re.compile(r"(?: \w+)? (?:vs\.?|versus|against|compared (?:with|to)) ")
+
+Matched = list[tuple[Figure, list[Value]]]
+
+
+def misplaced(
+    text: str, matched: Matched, values: list[Value], code: Code, known: Collection[str] = ()
+) -> dict[Figure, str]:
+    """The figures that the text gives to one label and the value to another, each with why.
+
+    `known` are labels that are values in the data, and so certainly name groups.
+    """
+    tags = split_labels(values)
+    groups: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
+    for own in tags.values():
+        for place, tag in enumerate(own):
+            groups[len(own), place][tag] = None
+    wrong: dict[Figure, str] = {}
+    for (length, place), rivals in groups.items():
+        held = {
+            figure: [tags[v.labels][place] for v in found if len(tags[v.labels]) == length]
+            for figure, found in matched
+            if all(len(tags[v.labels]) == length for v in found)
+        }
+        if len(rivals) > 1 and held:
+            real = {tag for tag in rivals if tag in known or is_group(tag, code)}
+            wrong |= _swaps(text, held, mentions(text, rivals, code), [f for f, _ in matched], real)
+    return _exchanged(text, matched) | wrong
+
+
+def _exchanged(text: str, matched: Matched) -> dict[Figure, str]:
+    """Two figures that each stand by the words for the other's value, labelled or not."""
+    figures = [figure for figure, _ in matched if not (is_year(figure) or figure.date)]
+    terms = {f: frozenset().union(*(value.terms for value in found)) for f, found in matched}
+    said, opposed = list(words(text)), _opposed(text, figures)
+    wrong: dict[Figure, str] = {}
+    for one, other in combinations(figures[:MAX_PAIRED], 2):
+        if one.unit != other.unit and ((one.unit and other.unit) or "%" in (one.unit, other.unit)):
+            continue
+        if any(len({one, other} & {*pair}) == 1 for pair in opposed):
+            continue
+        sides = terms[one] - terms[other], terms[other] - terms[one]
+        names = ["/".join(sorted(side)) for side in sides]
+        named = [
+            Mention(names[hits.index(True)], *span)
+            for word, span in said
+            if sum(hits := [says(word, side) for side in sides]) == 1
+            if not any(says(word, [term]) for term in terms[one] & terms[other])
+        ]
+        if _swaps(text, {one: names[:1], other: names[1:]}, named, figures, set(), pair=True):
+            wrong[one] = wrong[other] = f"{one.text} and {other.text} are the wrong way round"
+    return wrong
+
+
+def _opposed(text: str, figures: list[Figure]) -> list[tuple[Figure, Figure]]:
+    """Neighbours that are set against each other with no label between: "29 vs 79"."""
+    return [(a, b) for a, b in pairwise(figures) if _VERSUS.fullmatch(text, a.end, b.start)]
+
+
+def split_labels(values: list[Value]) -> dict[tuple[str, ...], tuple[str, ...]]:
+    """Each value's labels, with keys such as "drug_mean" and "placebo_mean" taken apart."""
+    labels = {label for value in values for label in value.labels}
+    uses = Counter(word for label in labels for word in set(label.split("_")))
+
+    def split(label: str) -> list[str]:
+        words = label.split("_")
+        return words if any(uses[word] > 1 for word in words) else [label]
+
+    return {v.labels: tuple(tag for label in v.labels for tag in split(label)) for v in values}
+
+
+def _swaps(
+    text: str,
+    held: dict[Figure, list[str]],
+    named: list[Mention],
+    figures: list[Figure],
+    groups: set[str],
+    pair: bool = False,
+) -> dict[Figure, str]:
+    numbers = [figure for figure in figures if not figure.date]
+    named = [m for m in named if not any(f.start <= m.start < f.end for f in numbers)]
+    # In "after 1 July" the word is no label, though the code may have an "after".
+    dated = {match.start() - 1 for match, _ in dates.find(text)}
+    named = [m for m in named if m.end not in dated or m.label not in ("before", "after")]
+    # "Compared to pro, free is high (34% vs 10%)" names the second figure's label first.
+    named = [
+        mention
+        for mention in named
+        if not (_CONTRAST.search(text[: mention.start]) and text[mention.end :].startswith(","))
+    ]
+    order = [label for label, _ in groupby(mention.label for mention in named)]
+    stated = [labels for labels, _ in groupby(held.values())]
+    if len(order) == len(stated) and all(a in b for a, b in zip(order, stated, strict=True)):
+        return {}
+    owners, guessed = _owners(text, named, held, figures)
+    lost = {f: owner for f, owner in owners.items() if owner and not set(owner) & set(held[f])}
+    wrong = {}
+    for figure, owner in lost.items():
+        own = held[figure][0]
+        mutual = any(own in lost[other] and owner[-1] in held[other] for other in lost)
+        # A key that the code made up, such as "total", is often just a word in the sentence.
+        # "A median of 83", where the median is the other figure, which nothing else names.
+        titled = (
+            pair
+            and sum(map(bool, owners.values())) == 1
+            and any(
+                _TITLE.fullmatch(text[mention.end : figure.start])
+                for mention in named
+                if mention.end <= figure.start
+            )
+        )
+        if mutual or titled or ({own, owner[-1]} <= groups and figure not in guessed):
+            wrong[figure] = f"{figure.text} is the value for {own!r}, not for {owner[-1]!r}"
+    return wrong
+
+
+def _owners(
+    text: str, named: list[Mention], labels: dict[Figure, list[str]], figures: list[Figure]
+) -> tuple[dict[Figure, list[str]], set[Figure]]:
+    """The labels that a reader could take each figure to be about, and where that is a guess."""
+    owners: dict[Figure, list[str]] = {}
+    guessed: set[Figure] = set()
+    held = list(labels)
+    free = list(named)
+    # "A and B: 1 and 2", or "1 and 2 for A and B".
+    items: list[Figure | Mention] = sorted([*named, *held], key=lambda item: item.start)
+    runs = [list(run) for _, run in groupby(items, key=type)]
+    order = [label for label, _ in groupby(mention.label for mention in named)]
+    if len(runs) == 2 and len(order) == len(held) > 1:
+        # "March fell from February, 182 to 166" puts its figures in order of time.
+        joint = text[held[0].end : held[1].start].strip()
+        moves = joint in ("→", "->") or bool(_TO.fullmatch(joint) and not _BEATS.search(text))
+        # In "36 of 78 birds fledged" the labels are no list, and the part comes before its whole.
+        moves |= bool(PART_OF.fullmatch(text, held[0].end, held[1].start))
+        # In "loss is lowest at epoch 23, at 0.35" the last label is the first figure's.
+        moves |= text[named[-1].end : held[0].start] == " "
+        apart = any(named[0].end <= f.start < named[-1].start for f in figures if not is_year(f))
+        listed = len(figures) == len(held) or (len(named) == len(held) and not apart)
+        pairs = zip(held, order, strict=True)
+        return {figure: [label] for figure, label in pairs if listed and not moves}, guessed
+    for figure in held:
+        following = next((mention for mention in free if mention.start >= figure.end), None)
+        if following and _is_attached(text, figure, following, figures):
+            owners[figure] = [following.label]
+            free.remove(following)
+    owners = _by_pairs(text, free, [figure for figure in held if figure not in owners]) | owners
+    for figure in held:
+        since = max((other.end for other in held if other.end <= figure.start), default=0)
+        earlier = [m for m in free if since <= m.start and m.end <= figure.start]
+        clause = [m for m in earlier if not _CLAUSE_END.search(text[m.end : figure.start])]
+        owners.setdefault(figure, [mention.label for mention in clause or earlier])
+        # With nothing before it, a figure goes with the rest of its clause: "35% earn under 25k".
+        later = next((mention for mention in free if mention.start >= figure.end), None)
+        if later and not owners[figure] and not _CLAUSE_END.search(text[figure.end : later.start]):
+            owners[figure] = [later.label]
+            # One figure and one label leave little room for another reading.
+            if len(named) > 1 or len(held) > 1 or _OTHERS.search(text):
+                guessed.add(figure)
+            free.remove(later)
+    return owners, guessed
+
+
+def _by_pairs(text: str, named: list[Mention], figures: list[Figure]) -> dict[Figure, list[str]]:
+    """In "A is slower than B (7 vs 4) but cheaper ($4 vs $5)", each pair is A's and then B's."""
+    owners = {}
+    for left, right in pairwise(figures):
+        moves = text[left.end : right.start] == " to "
+        before = [mention for mention in named if mention.end <= left.start]
+        earlier = [label for label, _ in groupby(mention.label for mention in before)]
+        if len(before) == 1 and " than " in text[: before[0].start]:
+            earlier.insert(0, "")  # the subject goes by another name than the data's
+        if len(earlier) == 2 and (moves or _VERSUS.fullmatch(text, left.end, right.start)):
+            # "From 7 to 4" goes by time, whichever was named first.
+            owners[left], owners[right] = (
+                (earlier, earlier) if moves else (earlier[:1], earlier[1:])
+            )
+    return {figure: [*filter(None, labels)] for figure, labels in owners.items()}
+
+
+def _is_attached(text: str, figure: Figure, mention: Mention, figures: list[Figure]) -> bool:
+    """Whether the label belongs to the figure before it: "714 web orders", "7% on placebo"."""
+    between = text[figure.end : mention.start]
+    if text[mention.end :].startswith(" ± "):
+        return False  # "21 ± 16 (mean ± SD)"
+    if between in (" ", " (") and any(0 <= f.start - mention.end <= 2 for f in figures):
+        return False  # "North 392 South 336"
+    if any(text[mention.end : f.start] in ("'s ", "’s ") for f in figures):
+        return False  # "to 12 from January's 15"
+    return bool(_ATTACHED.fullmatch(between)) and not _CLAUSE_END.search(between)

@@ -1,1 +1,0 @@
-"""Where agents work: files, snapshots, worker processes, the sandbox and worktrees."""

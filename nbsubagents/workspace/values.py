@@ -1,5 +1,0 @@
-"""Values that leave a worker or a user's tool, in formats that run no code when they are read."""
-
-from nbsubagents.workspace.child.values import decode, encode
-
-__all__ = ["decode", "encode"]
