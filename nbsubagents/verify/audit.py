@@ -8,7 +8,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Unchecked, Verdict
 from nbsubagents.verify.backing import UNCOVERED, Backing
-from nbsubagents.verify.citations import unbacked
+from nbsubagents.verify.evidence.citations import unbacked
 from nbsubagents.verify.numbers.figures import blank
 
 MAX_UNCHECKED = 100

@@ -1,21 +1,21 @@
-"""Which figures of a report's prose its reproduced claims cover."""
+"""Finds the figures in a report's prose that none of its reproduced claims covers."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from nbsubagents.schema.report import Claim, Unchecked
-from nbsubagents.verify import tables
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.wording import is_year, read
-from nbsubagents.verify.evidence.statement import Statement
-from nbsubagents.verify.numbers.figures import Figure, blank, may_hold_figures
+from nbsubagents.verify.code.source import Code
+from nbsubagents.verify.code.statement import Statement
+from nbsubagents.verify.english import tables
+from nbsubagents.verify.english.phrases import is_convention
+from nbsubagents.verify.english.wording import read
+from nbsubagents.verify.numbers.figures import Numeral, blank, may_hold_figures
 from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
 from nbsubagents.verify.numbers.units import SECONDS, family
-from nbsubagents.verify.parameters import is_convention
-from nbsubagents.verify.rules.attribution import misplaced
-from nbsubagents.verify.rules.names import without_names
-from nbsubagents.verify.rules.order import backwards
+from nbsubagents.verify.rules.attribution import swaps
+from nbsubagents.verify.rules.directions import pairs
+from nbsubagents.verify.rules.sentence import Sentence
 
 UNCOVERED = "no reproduced claim covers it"
 
@@ -68,10 +68,10 @@ class Backing:
                 yield Unchecked(text=figure.text, reason=reason, span=span)
 
     def _faults(
-        self, sentence: str, figures: list[Figure], cells: dict[Figure, tables.Cell]
-    ) -> Iterator[tuple[Figure, str]]:
+        self, sentence: str, figures: list[Numeral], cells: dict[Numeral, tables.TableCell]
+    ) -> Iterator[tuple[Numeral, str]]:
         for statement in self.statements if figures else ():
-            figures = without_names(figures, sentence, statement.result, statement.code)
+            figures = statement.result.without_names(figures, sentence)
         full = {f: (f in cells and cells[f].with_unit(f)) or f for f in figures}
         reasons = {f: "" for f in figures if not (self._is_stated(f) or self._is_stated(full[f]))}
         for statement in self.statements:
@@ -79,7 +79,8 @@ class Backing:
             matched = [(figure, values) for figure, values in found.items() if values]
             if not matched:
                 continue
-            swapped = misplaced(sentence, matched, statement.result.values, statement.code)
+            said = Sentence(sentence, figures, matched, statement.result, statement.code)
+            swapped = {ruling.figure: ruling.otherwise for ruling in swaps(said)}
             for figure, values in matched:
                 if figure in cells and cells[figure].is_for_another(
                     values, _like(values, statement)
@@ -89,13 +90,12 @@ class Backing:
                     reasons.pop(figure, None)
                 elif figure in reasons:
                     reasons[figure] = swapped[figure]
-        for figure, reason in (reasons | backwards(sentence, figures, {})).items():
-            parts = [self.covers(part) for part in figure.parts]
-            is_split = figure.form == "ratio" and all(part.unit == "%" for part in figure.parts)
-            if reason or not (parts and (any(parts) if is_split else all(parts))):
+        reasons |= {r.figure: r.otherwise for r in pairs(Sentence(sentence, figures)) if r.figure}
+        for figure, reason in reasons.items():
+            if reason or not figure.is_backed_by_parts(self.covers):
                 yield figure, reason or self._why_not(figure)
 
-    def _why_not(self, figure: Figure) -> str:
+    def _why_not(self, figure: Numeral) -> str:
         """Names a claim that has the same digits in another unit or direction."""
         for claim in self.claims if not figure.date else ():
             for other in read(claim.text):
@@ -107,12 +107,12 @@ class Backing:
                     return f"claim {claim.number} has {other.text}, with another sign or direction"
         return UNCOVERED
 
-    def _is_stated(self, figure: Figure) -> bool:
+    def _is_stated(self, figure: Numeral) -> bool:
         return repeats(figure, [*self.stated, *self.given]) or any(
             statement.is_label(figure) for statement in self.statements
         )
 
-    def covers(self, figure: Figure) -> bool:
+    def covers(self, figure: Numeral) -> bool:
         return self._is_stated(figure) or any(_computed(figure, s) for s in self.statements)
 
     def covers_number(self, number: float) -> bool:
@@ -124,7 +124,7 @@ class Backing:
         return number in known or any(map(self.covers, forms))
 
 
-def _computed(figure: Figure, statement: Statement) -> list[Value]:
+def _computed(figure: Numeral, statement: Statement) -> list[Value]:
     """The values that `figure` states, in a unit that agrees with how the claim stated them."""
     found = []
     for value in statement.result.values:
@@ -144,8 +144,8 @@ def _computed(figure: Figure, statement: Statement) -> list[Value]:
     return found
 
 
-def _echoes(figure: Figure, claimed: Figure, computed: Value) -> bool:
-    """Whether it is the claim's own figure again: "the 8.8%" after "fell 8.8%"."""
+def _echoes(figure: Numeral, claimed: Numeral, computed: Value) -> bool:
+    """Whether the figure repeats the claim's own, as "the 8.8%" does after "fell 8.8%"."""
     sizes = not claimed.signed or claimed.unit == "%"
     value = replace(value_of(claimed), fraction=False)
     is_loss = computed.number < 0 or (claimed.leaning < 0 and figure.signed)
@@ -154,24 +154,24 @@ def _echoes(figure: Figure, claimed: Figure, computed: Value) -> bool:
     return _is_near(replace(figure, magnitude=sizes), value)
 
 
-def _is_near(figure: Figure, value: Value) -> bool:
-    """As `states`, but "over 80%" tells the reader roughly where the value is, so must be near."""
+def _is_near(figure: Numeral, value: Value) -> bool:
+    """Whether the figure states the value. A bound such as "over 80%" must be close to it."""
     farther = replace(figure, value=figure.value * 1.25, bound=">")
     far = figure.bound[:1] == ">" and states(farther, value, loose=True)
     return states(figure, value) and not far
 
 
 def _like(values: list[Value], statement: Statement) -> list[Value]:
-    """The claim's values that could be mistaken for these, since it gives them in the same unit."""
+    """The claim's values that have the same unit as these, and so could be mistaken for them."""
     units = {v: family(figure.unit) for figure, found in statement.matched for v in found}
     return [v for v in statement.result.values if units.get(v) == units.get(values[0])]
 
 
-def _is_finding(figure: Figure) -> bool:
+def _is_finding(figure: Numeral) -> bool:
     if figure.form == "word":  # "three causes" counts the report's own parts
         return figure.value > 12 or figure.unit in ("%", "pp", "x", "$")
     if figure.text.lower() == "twice" and figure.after not in ("as", "the", "that", "its", "their"):
         return False  # "defined twice" counts, and does not compare
-    if figure.before == "top" and not figure.unit and not is_year(figure):
+    if figure.before == "top" and not figure.unit and not figure.is_year:
         return False
     return not is_convention(figure)

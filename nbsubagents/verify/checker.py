@@ -17,7 +17,7 @@ from nbsubagents.verify.evidence.absence import judge_absence
 from nbsubagents.verify.evidence.commands import judge_command
 from nbsubagents.verify.evidence.computed import judge_code
 from nbsubagents.verify.evidence.quotes import judge_quote
-from nbsubagents.verify.verdicts import Judgement
+from nbsubagents.verify.verdicts import Assessment, unsupported
 
 MAX_TEXT = 2000
 MAX_CODE = 20_000
@@ -31,7 +31,11 @@ class Checked:
 
 
 class ClaimChecker:
-    """`run_code` observes code in a fresh worker; `given` returns what the user has written."""
+    """Checks the claims of one run.
+
+    `run_code` runs a claim's code in a fresh worker, and is None if the agent may not run Python.
+    `given` returns everything that the user has written to the agent.
+    """
 
     def __init__(
         self,
@@ -48,9 +52,9 @@ class ClaimChecker:
             seen = await self._observe(evidence.code)
             judged = await asyncio.to_thread(self._judge, text, evidence, seen)
         except ToolError as error:
-            judged = Judgement(Verdict.UNSUPPORTED, str(error))
+            judged = unsupported(str(error))
         except RecursionError:
-            judged = Judgement(Verdict.UNSUPPORTED, "The evidence is nested too deeply to check.")
+            judged = unsupported("The evidence is nested too deeply to check.")
         finding, _, advice = encodable(judged.detail).partition("\n")
         claim = Claim(
             text=text,
@@ -64,7 +68,7 @@ class ClaimChecker:
         return Checked(claim, judged.effects, advice)
 
     async def recheck(self, claim: Claim) -> Claim:
-        """The claim against the present data and files. One that held and does not is stale."""
+        """Checks the claim against today's data and files. If it no longer holds, it is stale."""
         now = (await self.check(claim.text, claim.evidence)).claim
         verdict, detail = now.verdict, now.detail
         if verdict is Verdict.REPRODUCED and claim.evidence.kind == "command":
@@ -81,7 +85,7 @@ class ClaimChecker:
             raise ToolError("Code is evidence only for an agent that may run Python.")
         return await self._run_code(code)
 
-    def _judge(self, text: str, evidence: Evidence, seen: Json) -> Judgement:
+    def _judge(self, text: str, evidence: Evidence, seen: Json) -> Assessment:
         scope, given = self._scope, read(self._given())
         if evidence.code is not None:
             return judge_code(text, evidence.code, seen, scope, given)

@@ -1,4 +1,4 @@
-"""What each kind of evidence hands back to the checker."""
+"""The outcome of checking one piece of evidence, and helpers for wording it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line
-from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.figures import Numeral
 
 Scalar = bool | int | float | str
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     verdict: Verdict
     detail: str = ""  # the finding; a second line is advice, which only the agent is given
     value: str = ""
@@ -21,7 +21,15 @@ class Judgement:
     stated: list[tuple[str, Scalar]] = field(default_factory=list)
 
 
-def listed(figures: Iterable[Figure]) -> str:
+def unsupported(detail: str, value: str = "") -> Assessment:
+    return Assessment(Verdict.UNSUPPORTED, detail, value)
+
+
+def contradicted(detail: str, value: str = "") -> Assessment:
+    return Assessment(Verdict.CONTRADICTED, detail, value)
+
+
+def listed(figures: Iterable[Numeral]) -> str:
     words = {"": "", "<=": "at most ", ">=": "at least ", "<": "under ", ">": "over "}
     texts = [words.get(f.bound, f"{f.bound} ") + f.text for f in figures]
     return one_line(" or ".join(dict.fromkeys(texts)), 200)

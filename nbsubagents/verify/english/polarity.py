@@ -6,28 +6,13 @@ that is not clear they ask for neither.
 
 import re
 
-LESS = (
-    r"lower|less|fewer|below|smaller|cheaper|shorter|younger|colder|weaker|cooler|lighter"
-    r"|shallower|narrower|drier|quieter|rarer|thinner"
-)
-MORE = (
-    r"higher|more|above|greater|larger|bigger|longer|older|warmer|stronger|hotter|heavier|ahead"
-    r"|deeper|wider|wetter|busier|taller|pricier|costlier|dearer|farther|likelier"
-)
+from nbsubagents.verify.english.vocabulary import WORDS
 
-_GOOD = re.compile(
-    r"\b(?:accura|auc|precision|recall|f1|revenue|sales|profit|margin|conver[st]|retention|nps"
-    r"|satisf|recommend|rating|yield|uptime|availab|throughput|coverage|earning|surviv|retain"
-    r"|csat|roas|roi\b|ctr\b|pass(?:es|ed)?\b|success|attendance|occupancy|engagement|on[- ]time"
-    r"|scores?\b|marks\b|maths?\b|loyal|collection|completion|renewal|click|engage|load factor)"
-)
-_BAD = re.compile(
-    r"\b(?:errors?|loss|churn|latenc|deficit|refund|rmse|mae\b|mape|mse\b|late\b|delay|defect|fail"
-    r"|default|complain|cancel|attrition|mortality|bounce|fraud|downtime|damage|wait|no[- ]shows?"
-    r"|risk|brier|costs?\b|overdue|readmi|reopen|escalat|pollut|reject|scrap"
-    r"|(?:resolution|response|delivery|lead|load|transit) (?:time|min|hours|days|ms)"
-    r"|[ab]ic\b|inertia)"
-)
+LESS, MORE = WORDS["less"], WORDS["more"]
+
+_GOOD = re.compile(rf"\b(?:{WORDS['good_measures']})")
+_BAD = re.compile(rf"\b(?:{WORDS['bad_measures']})")
+
 # These may be bad, or may be just a turn of phrase, as in "over time".
 _DOUBTFUL = re.compile(r"(?<!on[- ])time|miss|gap|rank|false (?:pos|neg|al)|cost|error|loss")
 _DURATION = re.compile(
@@ -39,37 +24,25 @@ _SPEED = re.compile(
     r"|(?:per |/|\ban? )(?:s|sec|second|min|minute|h|hour|day|week|month)\b"
 )
 
-# After "more" and "most", only these say which number is larger: "more stable" does not.
-_AMOUNT = (
-    r"often|likely|frequent\w*|common\w*|prevalent|popular|expensive|costly|profitable|active"
-    r"|numerous|abundant|valuable|(?:\w+-)?prone"
-)
 _ADJECTIVE = (
     r"\w+(?:[ai]ble|ive|[ae]nt|ous|ful|al|ic|ed|ly|ate|ise|ure|ing|ile|ert|ust|ven|ome|thy|sky)\b"
 )
 _OF_AMOUNT = (
-    rf"(?: (?P<cheap>affordable|economical)\b|(?= (?:{_AMOUNT})\b)|(?= (?P<done>\w+ed)\b)"
+    rf"(?: (?P<cheap>affordable|economical)\b|(?= (?:{WORDS['amounts']})\b)|(?= (?P<done>\w+ed)\b)"
     rf"|(?! {_ADJECTIVE}))"
 )
 
 COMPARATIVE = re.compile(
     rf"\b(?:(?:(?P<less>less)|more)\b{_OF_AMOUNT}"
     rf"|(?!less|more|ahead)(?:(?P<small>{LESS})|{MORE}|exceed(?:s|ed)?|outnumber\w*|outweigh\w*)"
-    r"|(?P<good>better|happier|ahead|leads|led|tops|beats?|outperform\w*|outscor\w+|outs(?:ells?|old)"
-    r"|out-?earn\w*)"
-    r"|(?P<bad>worse|trail(?:s|ed)?|lag(?:s|ged)?|underperform\w*)"
+    rf"|(?P<good>{WORDS['better']})|(?P<bad>{WORDS['worse']})"
     r"|(?P<fast>faster|quicker|sooner)|(?P<slow>slower))\b"
 )
 SUPERLATIVE = re.compile(
-    rf"\b(?:(?<!at )(?:(?P<less>least)|(?:(?<=the )|(?<=second[ -])|(?<=third[ -])|(?<=is )"
-    r"|(?<=are )|(?=most[.,(]))most)"
-    rf"\b{_OF_AMOUNT}"
-    r"|(?P<small>lowest|smallest|fewest|cheapest|shortest|youngest|coldest|coolest|lightest"
-    r"|shallowest|narrowest|driest|quietest|rarest|bottom(?:s|ed)(?: out)?|low point)"
-    r"|highest|largest|biggest|greatest|longest|oldest|warmest|hottest|heaviest|deepest|widest"
-    r"|wettest|busiest|tallest|priciest|costliest|dearest|commonest|peak(?:s|ed)"
-    r"|(?<=the )peak|high point"
-    r"|(?P<good>best|strongest|top|leads|led)|(?P<bad>worst|weakest|poorest)"
+    r"\b(?:(?<!at )(?:(?P<less>least)|(?:(?<=the )|(?<=second[ -])|(?<=third[ -])|(?<=is )"
+    rf"|(?<=are )|(?=most[.,(]))most)\b{_OF_AMOUNT}"
+    rf"|(?P<small>{WORDS['lowest']})|{WORDS['highest']}"
+    rf"|(?P<good>{WORDS['best']})|(?P<bad>{WORDS['worst']})"
     r"|(?P<fast>fastest|quickest)|(?P<slow>slowest))\b"
 )
 # These go by size, unless the measure is a bad one: who "leads" on churn may have most or least.

@@ -4,39 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 from nbsubagents.verify.english.polarity import LESS, MORE, goodness
-from nbsubagents.verify.numbers.figures import Bound, Figure, scan
+from nbsubagents.verify.english.vocabulary import BOUNDS, WORDS
+from nbsubagents.verify.numbers.figures import Bound, Numeral, scan
 from nbsubagents.verify.numbers.units import SECONDS
 
 # The text is searched only this far from a figure, which keeps long texts linear.
 _REACH = 90
 
-_UP_TO = r"(?<!add )(?<!adds )(?<!added )(?<!sum )(?<!sums )(?<!went )(?<!back )up to"
-_BOUNDS: list[tuple[Bound, str]] = [
-    ("just over", r"(?:just|slightly|a (?:little|bit)) (?:over|above|more than)"),
-    ("just under", r"(?:just|slightly|a (?:little|bit)) (?:under|below|less than|short of)"),
-    (
-        "<=",
-        rf"≤|<=|at or (?:below|under)|at most|within|{_UP_TO}"
-        r"|(?:no|not|never) (?:more than|above|over|exceeds?)",
-    ),
-    (
-        ">=",
-        r"≥|>=|at or (?:above|over)|at least|(?:no|not|never) (?:less than|fewer than|below|under)",
-    ),
-    ("<", r"<|≪|under|below|sub-|(?:less|fewer|lower|smaller|shorter|younger|faster) than"),
-    (
-        ">",
-        r"(?<![-=])>|over|above|beyond|exceed(?:s|ed|ing)?|in excess of|upwards of|north of"
-        r"|(?:more|greater|higher|larger|longer|older|slower|better) than|rise +than",
-    ),
-    ("nearly", r"nearly|almost"),
-    ("about", r"[~≈∼]|about|around|roughly|approx(?:imately|\.)?|some|circa|close to|near"),
-]
 _BOUND_BEFORE = [
-    (bound, re.compile(rf"(?:(?<![a-z])|(?![a-z]))(?:{words})[ -]?(?:an? )?$"))
-    for bound, words in _BOUNDS
+    (cast(Bound, bound), re.compile(rf"(?:(?<![a-z])|(?![a-z]))(?:{words})[ -]?(?:an? )?$"))
+    for bound, words in BOUNDS.items()
 ]
 _BOUND_AFTER: list[tuple[Bound, re.Pattern[str]]] = [
     (">=", re.compile(r"\+(?![\d/-])|(?: \w+)? (?:or|and) (?:more|older|above|over|higher|up)\b")),
@@ -44,48 +24,14 @@ _BOUND_AFTER: list[tuple[Bound, re.Pattern[str]]] = [
     ("about", re.compile(r"-?ish\b| or so\b")),
 ]
 
-_DOWN = (
-    r"f[ae]ll(?:s|en|ing)?(?! (?:between|within) [\0$€£])"
-    r"|drop(?:s|ped|ping)?|declin(?:e[sd]?|ing)|decreas(?:e[sd]?|ing)|down"
-    r"|reduc(?:e[sd]?|ing|tion)|shr[aiu]nk(?:s|ing)?|lower(?:s|ed|ing)|dip(?:s|ped)?|slid(?:es)?"
-    r"|slip(?:s|ped)|plung(?:e[sd]?)|plummet(?:s|ed)?|slump(?:s|ed)?|tumble[sd]|contracted|s[ai]nks?"
-    r"|narrow(?:s|ed)|weaken(?:s|ed)|soften(?:s|ed)|ease[sd]|erode[sd]|cooled|depreciate[sd]|sheds?"
-    r"|tanked|retreated|(?:pulled|fell|slid) back|collapse[sd]|crashed|sagged|dwindle[sd]"
-    r"|diminish(?:es|ed)|drained|decay(?:s|ed)|slash(?:es|ed)|trim(?:s|med)|depress(?:es|ed)"
-    r"|shorten(?:s|ed)|negative growth|gave (?:up|back)"
-    r"|(?:was|were|is|are) off(?! by)"
-)
-_UP = (
-    r"r[io]se[sn]?|rising|gr[eo]w(?:s|n|ing|th(?! \w+ed\b))?|increas(?:e[sd]?|ing)|up"
-    r"|gain(?:s|ed)?|uplift"
-    r"|climb(?:s|ed|ing)?|jump(?:s|ed)?|surg(?:e[sd]?)|rais(?:e[sd]?|ing)|rebound(?:s|ed)?"
-    r"|widen(?:s|ed)|strengthen(?:s|ed)|expand(?:s|ed)|appreciated|boost(?:s|ed)|spiked|rallied"
-    r"|advanced|recovered|leap[te]d?|rocketed|swelled|lift(?:s|ed)|picked up"
-    r"|soar(?:s|ed)|lengthen(?:s|ed)|inflates|escalate[sd]|balloon(?:s|ed)"
-)
-_WEAK_DOWN = (
-    r"los[est]\w*|losing|cuts?|short(?:fall)?|behind|under|deficit|negative(?:ly)?|minus|worse"
-    r"|sav(?:e[sd]?|ings?)|miss(?:e[sd])?|trail(?:s|ed)?|lag(?:s|ged)?|faster|inverse(?:ly)?|costs?"
-    r"|drawdowns?|var|cvar|outflows?|discount|underperform\w*|under(?:estimat|predict|shoot)\w*"
-    r"|improv\w+|better|quicker|earlier|slower|sooner|cooler|lighter|decay\w*|shrinkage|erosion"
-    r"|worst|sell-?off|crash\w*|slide|downturn|contraction|penalty|drag|hit|freezing|wiped|off"
-)
-_JUDGED = {
-    "down": re.compile(
-        r"\b(?:worse(?:n(?:s|ed))?|deteriorat(?:e[sd]|ion)|regress(?:es|ed)|degrade[sd]|suffer(?:s|ed)"
-        r"|underperform(?:s|ed)|hurts?|degradation)\b"
-    ),
-    "up": re.compile(r"\b(?:better|improve(?:[sd]|ment)?|outperform(?:s|ed))\b"),
-}
+_DOWN, _UP = WORDS["falls"], WORDS["rises"]
+_WORSENS = re.compile(rf"\b(?:{WORDS['worsens']})\b")
+_IMPROVES = re.compile(rf"\b(?:{WORDS['improves']})\b")
 _PACE = re.compile(r" (?:faster|quicker|sooner|(?P<slow>slower))\b")
-_FILLER = (
-    r"of|was|is|were|an?|about|around|some|another|further|just|only|over|under|almost|[a-z]+ly"
-    r"|(?:more|less) than|at least|on average|average"
-)
 VERB = rf"(?<!makes )(?<!make )(?<!made )(?<!making )(?<!-)\b(?:(?P<down>{_DOWN})|{_UP})\b"
 _CHANGE_BEFORE = re.compile(
     rf"{VERB}(?:(?:(?!{_DOWN}|\b(?:{_UP})\b)[^,;\0])* by)?"
-    rf"(?:[ :=(]+(?:{_FILLER})\b)*[ ~≈:=(]*$"
+    rf"(?:[ :=(]+(?:{WORDS['fillers']})\b)*[ ~≈:=(]*$"
 )
 # "Revenue fell in April (8%)"
 _CHANGE_ASIDE = re.compile(
@@ -107,7 +53,7 @@ _CHANGE_AFTER = re.compile(
     r"(?! (?:than |by |of |to )?[\0$€£])"
 )
 _ANY_DIRECTION = re.compile(
-    rf"\b(?!ahead of)(?:(?P<down>{_DOWN}|{LESS}|{_WEAK_DOWN})|{_UP}|{MORE})\b"
+    rf"\b(?!ahead of)(?:(?P<down>{_DOWN}|{LESS}|{WORDS['losses']})|{_UP}|{MORE})\b"
 )
 _TREND = re.compile(rf"{VERB}|\b(?:(?P<less>{LESS}|negative(?:ly)?)|{MORE}|positive(?:ly)?)\b")
 _MAGNITUDE = re.compile(
@@ -120,13 +66,11 @@ _MODIFIER = re.compile(
     r"\w+-(?!point (?!scale|likert))[a-z]+ (?!gap|diff|lead|delay|lag|impr|adv|spread|wait|and|in )"
 )
 _SENTENCE_END = re.compile(r"(?<!vs)[.!?](?:\s|$)|\n|;")
-NEGATION = re.compile(
-    r"\b(?:no|not|none|never|nothing|neither|without|zero|cannot|absent|lacks?|free of)\b|n['’]t\b",
-    re.IGNORECASE,
-)
+NEGATION = re.compile(rf"\b(?:{WORDS['negations']})\b|n['’]t\b", re.IGNORECASE)
+WHOLE = re.compile(rf"\b(?:{WORDS['wholes']})\b", re.IGNORECASE)
 
 
-def read(text: str) -> list[Figure]:
+def read(text: str) -> list[Numeral]:
     """The figures of `text`, each with what its words say about it."""
     if not (figures := scan(text)):
         return []
@@ -151,22 +95,25 @@ def read(text: str) -> list[Figure]:
     return _with_interval_units(worded, masked)
 
 
-def _is_as_rough(figure: Figure, earlier: Figure, between: str) -> bool:
-    """As the second is in "around 752,000, against 296,000", but not in "about 300 of 1,000"."""
+def _is_as_rough(figure: Numeral, earlier: Numeral, between: str) -> bool:
+    """Whether a figure shares the "about" of an earlier one.
+
+    It does in "around 752,000, against 296,000", but not in "about 300 of 1,000".
+    """
     is_round = bool(figure.step) and not figure.value % (100 * figure.step)
     is_whole = re.search(r"\b(?:of|in|per|across|among)(?: the| all)? $", between)
     alike = earlier.bound == "about" and earlier.unit == figure.unit
     return alike and is_round and not (figure.bound or is_whole)
 
 
-def _in_unit_of(figure: Figure, other: Figure) -> Figure:
+def _in_unit_of(figure: Numeral, other: Numeral) -> Numeral:
     value, step = figure.value * other.scale, figure.step * other.scale
     return replace(figure, value=value, step=step, unit=other.unit, scale=other.scale)
 
 
-def _with_interval_units(figures: list[Figure], masked: str) -> list[Figure]:
+def _with_interval_units(figures: list[Numeral], masked: str) -> list[Numeral]:
     """In "4.0pp (95% CI 2.5 to 5.6)" the ends may be in the unit of the estimate."""
-    estimate: Figure | None = None
+    estimate: Numeral | None = None
     for index, figure in enumerate(figures):
         if figure.unit or figure.scale != 1:
             estimate = estimate if figure.after in ("ci", "confidence") else figure
@@ -176,8 +123,8 @@ def _with_interval_units(figures: list[Figure], masked: str) -> list[Figure]:
     return figures
 
 
-def mask(text: str, figures: Sequence[Figure]) -> str:
-    """Lower case with each figure blanked, and every character in its place."""
+def mask(text: str, figures: Sequence[Numeral]) -> str:
+    """The text in lower case with its figures blanked out. Every character keeps its place."""
     letters = [" " if c in "*_`" else c.lower()[0] for c in text]
     for figure in figures:
         if figure.form != "date":
@@ -191,18 +138,18 @@ def mask(text: str, figures: Sequence[Figure]) -> str:
     if good := goodness(masked):
         # Words that work both as "fell by" and as "12% lower", padded to keep every place.
         worse, better = ("drop", "rise")[::good]
-        masked = _JUDGED["down"].sub(lambda word: worse.ljust(len(word[0])), masked)
-        masked = _JUDGED["up"].sub(lambda word: better.ljust(len(word[0])), masked)
+        masked = _WORSENS.sub(lambda word: worse.ljust(len(word[0])), masked)
+        masked = _IMPROVES.sub(lambda word: better.ljust(len(word[0])), masked)
     return masked
 
 
-def around(figure: Figure, masked: str) -> tuple[str, str]:
+def around(figure: Numeral, masked: str) -> tuple[str, str]:
     before = _SENTENCE_END.split(masked[max(0, figure.start - _REACH) : figure.start])[-1]
     after = _SENTENCE_END.split(masked[figure.end : figure.end + _REACH])[0]
     return re.sub("  +", " ", before), re.sub("  +", " ", after)
 
 
-def _worded(figure: Figure, masked: str) -> Figure:
+def _worded(figure: Numeral, masked: str) -> Numeral:
     before, after = around(figure, masked)
     bounds = [bound for bound, pattern in _BOUND_BEFORE if pattern.search(before[-24:])]
     bounds += [bound for bound, pattern in _BOUND_AFTER if pattern.match(after)]
@@ -241,7 +188,3 @@ def trend(text: str) -> int:
     """The one direction that `text` speaks of; 0 if it has none, both, or a negation."""
     signs = {-1 if m["down"] or m["less"] else 1 for m in _TREND.finditer(text.lower())}
     return signs.pop() if len(signs) == 1 and not NEGATION.search(text) else 0
-
-
-def is_year(figure: Figure) -> bool:
-    return bool(re.fullmatch(r"(?:19|20)\d\d", figure.text))

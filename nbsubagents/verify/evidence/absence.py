@@ -13,8 +13,8 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line, plural
 from nbsubagents.verify.evidence.sources import admitted, not_in
-from nbsubagents.verify.numbers.figures import Figure
-from nbsubagents.verify.verdicts import Judgement
+from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.verdicts import Assessment
 
 MAX_LISTED = 50
 
@@ -32,8 +32,8 @@ _IMPOSSIBLE = re.compile(r"\(\?!\)|\[\^\\s\\S\]|\[\^\\S\\s\]|\\b\\B|(?<![\\\[])\
 
 
 def judge_absence(
-    text: str, pattern: str, source: str | None, scope: Scope, given: list[Figure]
-) -> Judgement:
+    text: str, pattern: str, source: str | None, scope: Scope, given: list[Numeral]
+) -> Assessment:
     if not pattern.strip():
         raise ToolError("The pattern is empty.\nGive a regular expression for what is absent.")
     if _IMPOSSIBLE.search(pattern) or "\\n" in pattern.replace("\\\\", ""):
@@ -68,7 +68,7 @@ def judge_absence(
     observed: Json = {"files_searched": found.files_searched, "matches": found.matches}
     if verdict is Verdict.REPRODUCED and found.files_searched <= MAX_LISTED:
         observed["files"] = _files(scope, place)
-    return Judgement(verdict, detail, searched, observed, Effects(searches=[found.record]))
+    return Assessment(verdict, detail, searched, observed, Effects(searches=[found.record]))
 
 
 def _place(source: str, scope: Scope) -> Json:

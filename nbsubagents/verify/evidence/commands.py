@@ -10,8 +10,8 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.verify.evidence.sources import not_in
-from nbsubagents.verify.numbers.figures import Figure
-from nbsubagents.verify.verdicts import Judgement
+from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.verdicts import Assessment, contradicted, unsupported
 
 _SAYS_ANYTHING = {"echo", "printf", "true", ":", "exit", "yes", "sleep"}
 _HIDES_STATUS = {"!", "eval", "if", "while", "until", "for", "case", "{"}
@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TALLY = r"\b(\d[\d,]*) (?:(?:tests?|files?) )?(pass|fail|skip|error|warning)"
 
 
-def judge_command(text: str, command: str, state: RunState, given: list[Figure]) -> Judgement:
+def judge_command(text: str, command: str, state: RunState, given: list[Numeral]) -> Assessment:
     words = _simple(command)
     if words is None:
         raise ToolError(
@@ -43,25 +43,23 @@ def judge_command(text: str, command: str, state: RunState, given: list[Figure])
     output = _COLOUR.sub("", call.output)
     value = "\n".join(output.strip().splitlines()[-12:])[-1500:]
     if ran.exit_status is None:
-        return Judgement(Verdict.UNSUPPORTED, "The command was ended before it finished.", value)
+        return unsupported("The command was ended before it finished.", value)
     if ran.exit_status:
         detail = (
             f"The command exited with status {ran.exit_status}.\nOnly one that succeeds is "
             "evidence; report a failure in the final text, where the card shows it."
         )
-        return Judgement(Verdict.CONTRADICTED, detail, value)
+        return contradicted(detail, value)
     if edit := _edit_since(call, calls):
-        return Judgement(
-            Verdict.UNSUPPORTED, f"{edit} after the command ran.\nRun it again.", value
-        )
+        return unsupported(f"{edit} after the command ran.\nRun it again.", value)
     if _only_prints(ran.command, output):
-        return Judgement(Verdict.UNSUPPORTED, "The command only prints what is typed in it.", value)
+        return unsupported("The command only prints what is typed in it.", value)
     # Claims such as "0 failures" and "exit status 0" rest on the status.
     missing = not_in(output[-100_000:], text, given, "0") + _miscounted(text, output)
     if missing:
         detail = f"The command's output does not hold {one_line(' or '.join(missing), 200)}."
-        return Judgement(Verdict.CONTRADICTED, detail, value)
-    return Judgement(Verdict.REPRODUCED, value=value, observed={"exit_status": 0})
+        return contradicted(detail, value)
+    return Assessment(Verdict.REPRODUCED, value=value, observed={"exit_status": 0})
 
 
 def _simple(command: str) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""Code as evidence: what the fresh worker observed, made into a verdict."""
+"""Code as evidence. Turns what the fresh worker observed into a verdict."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +10,17 @@ from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import encodable, one_line
-from nbsubagents.verify.code import Code
+from nbsubagents.verify.code.setting import Setting
+from nbsubagents.verify.code.source import Code
+from nbsubagents.verify.code.statement import Statement
+from nbsubagents.verify.evidence.judging import judge
 from nbsubagents.verify.evidence.sources import is_admissible
-from nbsubagents.verify.evidence.statement import Statement
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Figure
-from nbsubagents.verify.setting import Setting
-from nbsubagents.verify.verdicts import Judgement, Scalar, shown
+from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.verdicts import Assessment, Scalar, shown
 
 
-def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Figure]) -> Judgement:
+def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Numeral]) -> Assessment:
     opened = [Path(path) for path in seen.get("opened", [])]
     allowed = [path for path in opened if is_admissible(path, scope)]
     listed = [Path(path) for path in seen.get("listed", [])]
@@ -27,7 +28,7 @@ def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Figur
     # No lines: the code read these, and the model was shown nothing of them.
     reads = [FileRead(path=scope.key(p), digest=file_digest(p), lines=(0, 0)) for p in allowed]
     value = "" if "error" in seen else one_line(shown(seen["value"]), 2000)
-    base = Judgement(Verdict.UNSUPPORTED, value=value, effects=Effects(reads=reads))
+    base = Assessment(Verdict.UNSUPPORTED, value=value, effects=Effects(reads=reads))
     if barred := [path for path in opened if path not in allowed]:
         detail = f"The code reads {scope.show(barred[0])}, which cannot be evidence."
         return replace(base, value="", detail=detail)
@@ -48,13 +49,13 @@ def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Figur
     statement = Statement(
         text, source, observed, given=given, typed=[*numbers.values()], setting=setting
     )
-    judged = statement.judge(seen.get("peers", []), one_line(value, 400))
-    judged = replace(base, verdict=judged.verdict, detail=judged.detail, observed=observed)
-    return replace(judged, stated=_stated(seen["scalars"], statement))
+    judged = judge(statement, seen.get("peers", []), one_line(value, 400))
+    stated = _stated(seen["scalars"], statement)
+    return replace(judged, value=value, effects=base.effects, observed=observed, stated=stated)
 
 
 def _stated(scalars: list[tuple[str, Scalar]], statement: Statement) -> list[tuple[str, Scalar]]:
-    """Of a table, only the cells that the text speaks of."""
+    """The scalars that the text speaks of, so that an evidence cell asserts only those."""
     numbers = {value.number for _, found in statement.matched for value in found if not value.date}
     scalars = [(encodable(at), encodable(n) if isinstance(n, str) else n) for at, n in scalars]
     stated = [

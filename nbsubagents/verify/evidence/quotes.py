@@ -14,8 +14,8 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import encodable, one_line
 from nbsubagents.verify.evidence.sources import Source, admitted, not_in
-from nbsubagents.verify.numbers.figures import Figure
-from nbsubagents.verify.verdicts import Judgement
+from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.verdicts import Assessment, contradicted, unsupported
 
 MAX_QUOTE = 5000
 Lines = tuple[int, int]
@@ -29,8 +29,8 @@ _PLAIN = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
 
 
 def judge_quote(
-    text: str, source: str, quote: str, scope: Scope, pages: dict[str, str], given: list[Figure]
-) -> Judgement:
+    text: str, source: str, quote: str, scope: Scope, pages: dict[str, str], given: list[Numeral]
+) -> Assessment:
     if not source.strip():
         raise ToolError("A quote needs its source: a path, path:line, or a fetched URL.")
     if not re.search(r"\w", quote):
@@ -45,7 +45,7 @@ def judge_quote(
     try:
         judged, lines = _judge(text, cited, _document(path, cited), quote, given)
     except ToolError as error:
-        judged, lines = Judgement(Verdict.UNSUPPORTED, str(error)), None
+        judged, lines = unsupported(str(error)), None
     if lines and not cited.cell:
         read = read.model_copy(update={"lines": lines})
     if isinstance(judged.observed, dict) and not documents.is_notebook(path):
@@ -70,8 +70,8 @@ def _document(path: Path, cited: Source) -> str:
 
 
 def _judge(
-    text: str, cited: Source, document: str, quote: str, given: list[Figure]
-) -> tuple[Judgement, Lines | None]:
+    text: str, cited: Source, document: str, quote: str, given: list[Numeral]
+) -> tuple[Assessment, Lines | None]:
     document = unicodedata.normalize("NFC", document)
     places = _places(document, quote)
     if not places:
@@ -82,7 +82,7 @@ def _judge(
         detail = f"Those words are not in {name}.\nCopy them exactly."
         if cited.lines and (there := document.split("\n")[cited.lines[0] - 1 : cited.lines[1]]):
             detail += f" At line {cited.lines[0]} it has: {one_line(' '.join(there), 200)}"
-        return Judgement(Verdict.CONTRADICTED, detail), None
+        return contradicted(detail), None
 
     fitting = [lines for lines in places if not cited.lines or _overlap(lines, cited.lines)]
     named = [(int(first), int(last or first)) for first, last in _NAMED_LINE.findall(text)]
@@ -94,7 +94,7 @@ def _judge(
     if not fitting:
         where = ", ".join(str(first) for first, _ in places[:5])
         detail = f"Those words are at line {where} of {name}, not at the line given."
-        return Judgement(Verdict.CONTRADICTED, detail), None
+        return contradicted(detail), None
 
     lines = fitting[0]
     value = one_line("\n".join(document.split("\n", lines[1])[lines[0] - 1 : lines[1]]), 500)
@@ -104,10 +104,10 @@ def _judge(
             f"The quote does not hold {one_line(' or '.join(missing), 200)}.\nCorrect the figure, "
             "quote the words that state it, or leave it out."
         )
-        return Judgement(Verdict.CONTRADICTED, detail, value), lines
+        return contradicted(detail, value), lines
     words = next(match[0] for match in _pattern(quote).finditer(document))
     observed = {"lines": list(lines), "words": encodable(" ".join(words.split()))}
-    return Judgement(Verdict.REPRODUCED, value=value, observed=observed), lines
+    return Assessment(Verdict.REPRODUCED, value=value, observed=observed), lines
 
 
 def _overlap(one: Lines, other: Lines) -> bool:

@@ -8,11 +8,11 @@ from pathlib import Path
 from nbsubagents.files.documents import is_private
 from nbsubagents.files.scope import Scope
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.verify.english.phrases import is_convention, is_incidental
 from nbsubagents.verify.english.terms import words
 from nbsubagents.verify.english.wording import read
-from nbsubagents.verify.numbers.figures import Figure, scan
+from nbsubagents.verify.numbers.figures import Numeral, scan
 from nbsubagents.verify.numbers.matching import Value, repeats, states, value_of
-from nbsubagents.verify.parameters import is_convention, is_incidental
 
 _PLACE = re.compile(
     r"(?:[ ,:#(\[]+cell[ :=#-]*(?P<cell>[\w-]+)[)\]]?)?"
@@ -61,7 +61,7 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def not_in(passage: str, text: str, given: list[Figure], settings: str = "") -> list[str]:
+def not_in(passage: str, text: str, given: list[Numeral], settings: str = "") -> list[str]:
     """The figures of `text` that `passage` lacks. `settings` is the command or path beside it."""
     figures = read(text)
     stated = _values(passage)
@@ -81,7 +81,7 @@ def not_in(passage: str, text: str, given: list[Figure], settings: str = "") -> 
     )
 
 
-def _exchanged(passage: str, figures: list[Figure]) -> list[str]:
+def _exchanged(passage: str, figures: list[Numeral]) -> list[str]:
     """Two figures that each have the word that the passage has beside the other."""
     if len(passage) > 5000:
         return []
@@ -122,11 +122,9 @@ def _values(passage: str) -> list[Value]:
     return values + [Value(float(number), fraction=False, unsigned=True) for number in numbers]
 
 
-def _is_among(figure: Figure, values: list[Value]) -> bool:
+def _is_among(figure: Numeral, values: list[Value]) -> bool:
     # A passage's own "over 30" is restated, not tested.
     forms = [figure, replace(figure, bound="", step=0.0)]
     if any(states(form, value) for form in forms for value in values):
         return True
-    held = [_is_among(part, values) for part in figure.parts]
-    is_split = figure.form == "ratio" and all(part.unit == "%" for part in figure.parts)
-    return bool(held) and (any(held) if is_split else all(held))
+    return figure.is_backed_by_parts(lambda part: _is_among(part, values))

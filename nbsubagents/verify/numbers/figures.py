@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,7 +13,7 @@ Bound = Literal["", "<", "<=", ">", ">=", "about", "nearly", "just over", "just 
 
 
 @dataclass(frozen=True)
-class Figure:
+class Numeral:
     text: str
     start: int
     end: int
@@ -25,7 +25,7 @@ class Figure:
     form: Literal["digits", "word", "ratio", "ordinal", "date"] = "digits"
     date: dates.Date | None = None
     # Another reading, if this one fails: "1 in 5" may be a share, or a 1 and a 5.
-    parts: tuple["Figure", ...] = ()
+    parts: tuple["Numeral", ...] = ()
     # The rest comes from the words around it.
     bound: Bound = ""
     direction: int = 0  # "fell 12%": the value must be negative
@@ -38,6 +38,15 @@ class Figure:
     per: float = 0.0  # the 1,000 of "12 per 1,000"
     before: str = ""  # the word before it, and the word after, in lower case
     after: str = ""
+
+    @property
+    def is_year(self) -> bool:
+        return bool(re.fullmatch(r"(?:19|20)\d\d", self.text))
+
+    def is_backed_by_parts(self, backs: Callable[["Numeral"], bool]) -> bool:
+        """Whether the other reading holds. Either share of an 80/20 split is enough."""
+        is_split = self.form == "ratio" and all(part.unit == "%" for part in self.parts)
+        return bool(self.parts) and (any if is_split else all)(map(backs, self.parts))
 
 
 _SMALL = (
@@ -127,7 +136,7 @@ def may_hold_figures(text: str) -> bool:
     )
 
 
-def scan(text: str) -> list[Figure]:
+def scan(text: str) -> list[Numeral]:
     """The figures of `text` in order, without what the words around them add."""
     if not may_hold_figures(text):
         return []
@@ -137,7 +146,7 @@ def scan(text: str) -> list[Figure]:
         # "March 12" may be a day, or March and a count.
         parts = _numbers(text[: match.end()], match.start()) if date.doubtful else ()
         span = (match[0], match.start(), match.end())
-        found.append(Figure(*span, form="date", date=date, parts=tuple(parts)))
+        found.append(Numeral(*span, form="date", date=date, parts=tuple(parts)))
         text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
     found += _shares(text)
     numbers = _joined(list(_numbers(blank(text, _SHARE), 0)), text)
@@ -146,17 +155,17 @@ def scan(text: str) -> list[Figure]:
     return sorted(found, key=lambda figure: figure.start)
 
 
-def _only(figure: Figure, text: str) -> bool:
+def _only(figure: Numeral, text: str) -> bool:
     return text[max(0, figure.start - 8) : figure.start].lower().endswith(("only ", "exactly "))
 
 
-def _numbers(text: str, start: int) -> Iterator[Figure]:
+def _numbers(text: str, start: int) -> Iterator[Numeral]:
     for match in _NUMBER.finditer(text, start):
         if len(match[0]) < 60 and math.isfinite((figure := _number(match)).value):
             yield figure
 
 
-def _number(match: re.Match[str]) -> Figure:
+def _number(match: re.Match[str]) -> Numeral:
     if match["word"]:
         value, step = float(sum(_WORDS[word] for word in match["word"].lower().split("-"))), 1.0
     else:
@@ -165,7 +174,7 @@ def _number(match: re.Match[str]) -> Figure:
         value = float(f"{digits}e{power}")
         step = float(f"1e{int(power) - len(digits.partition('.')[2])}")
     sign = match["sign"] or match["late_sign"]
-    figure = Figure(
+    figure = Numeral(
         match[0],
         *match.span(),
         value=-value if sign and sign != "+" else value,
@@ -182,25 +191,25 @@ def _number(match: re.Match[str]) -> Figure:
     return replace(scaled, parts=(figure,)) if doubtful else scaled
 
 
-def _scaled(figure: Figure, scale: float) -> Figure:
+def _scaled(figure: Numeral, scale: float) -> Numeral:
     return replace(figure, value=figure.value * scale, step=figure.step * scale, scale=scale)
 
 
-def _shares(text: str) -> Iterator[Figure]:
+def _shares(text: str) -> Iterator[Numeral]:
     for match in _SHARE.finditer(text):
         span = (match[0], match.start(), match.end())
         if match["multiple"]:
             times = _MULTIPLES[match["multiple"].lower()]
-            yield Figure(*span, value=times, unit="x", form="ratio")
+            yield Numeral(*span, value=times, unit="x", form="ratio")
         elif match["count"] is None or not _ORDINAL_USE.match(text, match.end()):
             count = _WORDS.get((match["count"] or "").lower(), 1)
             share = 100 * count / _FRACTIONS[(match["part"] or "half").lower()]
-            yield Figure(*span, value=share, unit="%", form="ratio")
+            yield Numeral(*span, value=share, unit="%", form="ratio")
 
 
-def _joined(figures: list[Figure], text: str) -> list[Figure]:
+def _joined(figures: list[Numeral], text: str) -> list[Numeral]:
     """Reads neighbours together: "10-20%", "1 in 5" and "7 min 15 s"."""
-    joined: list[Figure] = []
+    joined: list[Numeral] = []
     for figure in figures:
         if joined and figure.start - joined[-1].end < 24:
             last = joined.pop()
@@ -210,13 +219,13 @@ def _joined(figures: list[Figure], text: str) -> list[Figure]:
     return joined
 
 
-def _pair(left: Figure, right: Figure, between: str, text: str) -> list[Figure]:
+def _pair(left: Numeral, right: Numeral, between: str, text: str) -> list[Numeral]:
     span = (text[left.start : right.end], left.start, right.end)
     timed = left.unit in SECONDS and right.unit in SECONDS
     if timed and between in ("", " ", ", ", " and ") and SECONDS[left.unit] > SECONDS[right.unit]:
         total = left.value * SECONDS[left.unit] / SECONDS[right.unit] + right.value
         return [
-            Figure(*span, total, right.step, right.unit, parts=(*(left.parts or [left]), right))
+            Numeral(*span, total, right.step, right.unit, parts=(*(left.parts or [left]), right))
         ]
     if left.unit not in ("", "$") or left.form not in ("digits", "word"):
         return [left, right]
@@ -230,10 +239,10 @@ def _pair(left: Figure, right: Figure, between: str, text: str) -> list[Figure]:
     if _RATIO.fullmatch(between) and rough and not right.unit and left.value and right.value:
         if between in "/:" and left.value + right.value == 100:  # an 80/20 split
             shares = (replace(left, unit="%"), replace(right, unit="%"))
-            return [Figure(*span, left.value, 1.0, "%", form="ratio", parts=shares)]
+            return [Numeral(*span, left.value, 1.0, "%", form="ratio", parts=shares)]
         value, unit = left.value / right.value, "x" if between == ":" else "%"
         value *= 100 if unit == "%" else 1
-        return [Figure(*span, value, 0.0, unit, form="ratio", parts=(left, right))]
+        return [Numeral(*span, value, 0.0, unit, form="ratio", parts=(left, right))]
     if _RANGE.fullmatch(between) and left.scale == 1:
         shared = replace(left, unit=left.unit or right.unit)
         if abs(left.value) * right.scale <= abs(right.value) * 10:

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Iterator
 from itertools import combinations, groupby, pairwise
 
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.labels import Mention, is_group, mentions
+from nbsubagents.verify.code.labels import Mention, is_group, mentions
+from nbsubagents.verify.code.statement import Matched
 from nbsubagents.verify.english.terms import says, words
-from nbsubagents.verify.english.wording import is_year
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.numbers.matching import Value
-from nbsubagents.verify.rules.order import PART_OF
+from nbsubagents.verify.rules.directions import PART_OF
+from nbsubagents.verify.rules.sentence import Ruling, Sentence
 
 MAX_PAIRED = 16
 
@@ -28,22 +28,16 @@ _ATTACHED = re.compile(
 _TO = re.compile(r"(?:\w+ )?to")
 _VERSUS = re.compile(r"(?: \w+)? (?:vs\.?|versus|against|compared (?:with|to)) ")
 
-Matched = list[tuple[Figure, list[Value]]]
 
-
-def misplaced(
-    text: str, matched: Matched, values: list[Value], code: Code, known: Collection[str] = ()
-) -> dict[Figure, str]:
-    """The figures that the text gives to one label and the value to another, each with why.
-
-    `known` are labels that are values in the data, and so certainly name groups.
-    """
-    tags = split_labels(values)
+def swaps(sentence: Sentence) -> Iterator[Ruling]:
+    """Finds each figure that the text gives to one label, though it is the value of another."""
+    text, matched, code, known = sentence.text, sentence.matched, sentence.code, sentence.categories
+    tags = split_labels(sentence.result.values)
     groups: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
     for own in tags.values():
         for place, tag in enumerate(own):
             groups[len(own), place][tag] = None
-    wrong: dict[Figure, str] = {}
+    wrong: dict[Numeral, str] = {}
     for (length, place), rivals in groups.items():
         held = {
             figure: [tags[v.labels][place] for v in found if len(tags[v.labels]) == length]
@@ -52,16 +46,19 @@ def misplaced(
         }
         if len(rivals) > 1 and held:
             real = {tag for tag in rivals if tag in known or is_group(tag, code)}
-            wrong |= _swaps(text, held, mentions(text, rivals, code), [f for f, _ in matched], real)
-    return _exchanged(text, matched) | wrong
+            wrong |= _misplaced(
+                text, held, mentions(text, rivals, code), [f for f, _ in matched], real
+            )
+    for figure, why in (_exchanged(text, matched) | wrong).items():
+        yield Ruling(False, why, figure)
 
 
-def _exchanged(text: str, matched: Matched) -> dict[Figure, str]:
-    """Two figures that each stand by the words for the other's value, labelled or not."""
-    figures = [figure for figure, _ in matched if not (is_year(figure) or figure.date)]
+def _exchanged(text: str, matched: Matched) -> dict[Numeral, str]:
+    """Finds two figures that each stand beside the words for the other's value."""
+    figures = [figure for figure, _ in matched if not (figure.is_year or figure.date)]
     terms = {f: frozenset().union(*(value.terms for value in found)) for f, found in matched}
     said, opposed = list(words(text)), _opposed(text, figures)
-    wrong: dict[Figure, str] = {}
+    wrong: dict[Numeral, str] = {}
     for one, other in combinations(figures[:MAX_PAIRED], 2):
         if one.unit != other.unit and ((one.unit and other.unit) or "%" in (one.unit, other.unit)):
             continue
@@ -75,12 +72,12 @@ def _exchanged(text: str, matched: Matched) -> dict[Figure, str]:
             if sum(hits := [says(word, side) for side in sides]) == 1
             if not any(says(word, [term]) for term in terms[one] & terms[other])
         ]
-        if _swaps(text, {one: names[:1], other: names[1:]}, named, figures, set(), pair=True):
+        if _misplaced(text, {one: names[:1], other: names[1:]}, named, figures, set(), pair=True):
             wrong[one] = wrong[other] = f"{one.text} and {other.text} are the wrong way round"
     return wrong
 
 
-def _opposed(text: str, figures: list[Figure]) -> list[tuple[Figure, Figure]]:
+def _opposed(text: str, figures: list[Numeral]) -> list[tuple[Numeral, Numeral]]:
     """Neighbours that are set against each other with no label between: "29 vs 79"."""
     return [(a, b) for a, b in pairwise(figures) if _VERSUS.fullmatch(text, a.end, b.start)]
 
@@ -97,14 +94,14 @@ def split_labels(values: list[Value]) -> dict[tuple[str, ...], tuple[str, ...]]:
     return {v.labels: tuple(tag for label in v.labels for tag in split(label)) for v in values}
 
 
-def _swaps(
+def _misplaced(
     text: str,
-    held: dict[Figure, list[str]],
+    held: dict[Numeral, list[str]],
     named: list[Mention],
-    figures: list[Figure],
+    figures: list[Numeral],
     groups: set[str],
     pair: bool = False,
-) -> dict[Figure, str]:
+) -> dict[Numeral, str]:
     numbers = [figure for figure in figures if not figure.date]
     named = [m for m in named if not any(f.start <= m.start < f.end for f in numbers)]
     # In "after 1 July" the word is no label, though the code may have an "after".
@@ -143,15 +140,15 @@ def _swaps(
 
 
 def _owners(
-    text: str, named: list[Mention], labels: dict[Figure, list[str]], figures: list[Figure]
-) -> tuple[dict[Figure, list[str]], set[Figure]]:
+    text: str, named: list[Mention], labels: dict[Numeral, list[str]], figures: list[Numeral]
+) -> tuple[dict[Numeral, list[str]], set[Numeral]]:
     """The labels that a reader could take each figure to be about, and where that is a guess."""
-    owners: dict[Figure, list[str]] = {}
-    guessed: set[Figure] = set()
+    owners: dict[Numeral, list[str]] = {}
+    guessed: set[Numeral] = set()
     held = list(labels)
     free = list(named)
     # "A and B: 1 and 2", or "1 and 2 for A and B".
-    items: list[Figure | Mention] = sorted([*named, *held], key=lambda item: item.start)
+    items: list[Numeral | Mention] = sorted([*named, *held], key=lambda item: item.start)
     runs = [list(run) for _, run in groupby(items, key=type)]
     order = [label for label, _ in groupby(mention.label for mention in named)]
     if len(runs) == 2 and len(order) == len(held) > 1:
@@ -162,7 +159,7 @@ def _owners(
         moves |= bool(PART_OF.fullmatch(text, held[0].end, held[1].start))
         # In "loss is lowest at epoch 23, at 0.35" the last label is the first figure's.
         moves |= text[named[-1].end : held[0].start] == " "
-        apart = any(named[0].end <= f.start < named[-1].start for f in figures if not is_year(f))
+        apart = any(named[0].end <= f.start < named[-1].start for f in figures if not f.is_year)
         listed = len(figures) == len(held) or (len(named) == len(held) and not apart)
         pairs = zip(held, order, strict=True)
         return {figure: [label] for figure, label in pairs if listed and not moves}, guessed
@@ -188,7 +185,7 @@ def _owners(
     return owners, guessed
 
 
-def _by_pairs(text: str, named: list[Mention], figures: list[Figure]) -> dict[Figure, list[str]]:
+def _by_pairs(text: str, named: list[Mention], figures: list[Numeral]) -> dict[Numeral, list[str]]:
     """In "A is slower than B (7 vs 4) but cheaper ($4 vs $5)", each pair is A's and then B's."""
     owners = {}
     for left, right in pairwise(figures):
@@ -205,7 +202,7 @@ def _by_pairs(text: str, named: list[Mention], figures: list[Figure]) -> dict[Fi
     return {figure: [*filter(None, labels)] for figure, labels in owners.items()}
 
 
-def _is_attached(text: str, figure: Figure, mention: Mention, figures: list[Figure]) -> bool:
+def _is_attached(text: str, figure: Numeral, mention: Mention, figures: list[Numeral]) -> bool:
     """Whether the label belongs to the figure before it: "714 web orders", "7% on placebo"."""
     between = text[figure.end : mention.start]
     if text[mention.end :].startswith(" ± "):

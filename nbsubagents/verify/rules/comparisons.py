@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from nbsubagents.verify.english.labels import Mention, mentions
+from nbsubagents.verify.code.labels import Mention, mentions
 from nbsubagents.verify.english.polarity import COMPARATIVE, SUPERLATIVE, sense
 from nbsubagents.verify.english.wording import NEGATION, VERB
-from nbsubagents.verify.rules.standings import Standings, Tested
+from nbsubagents.verify.rules.sentence import Ruling, Sentence
+from nbsubagents.verify.rules.standings import Standings
 
 _THAN = re.compile(r"\bthan(?: [\w'’]+){0,3} $")
 _OBJECT = re.compile(r"(?! with )(?: [\w'’]+){0,2} ")
@@ -15,7 +16,8 @@ _FOLLOWED = re.compile(r"\b(?:followed by|in that order|(?<!and )then|ahead of)\
 _OF_TEMPERATURE = ("warmer", "hotter", "colder", "cooler")
 
 
-def comparisons(claim: Standings) -> Iterator[Tested]:
+def comparisons(sentence: Sentence) -> Iterator[Ruling]:
+    claim = Standings(sentence)
     for word in COMPARATIVE.finditer(claim.lower):
         start, end = claim.clause(word)
         clause = claim.lower[start:end]
@@ -30,7 +32,7 @@ def comparisons(claim: Standings) -> Iterator[Tested]:
 
 def _compared(
     claim: Standings, word: re.Match[str], reference: Mention, inside: list[Mention]
-) -> Tested | None:
+) -> Ruling | None:
     link = claim.lower[word.end() : reference.start]
     is_object = not re.search(r"er$|^(?:more|less|worse)", word[0]) and _OBJECT.fullmatch(link)
     if not (is_object or _THAN.search(link)):
@@ -53,11 +55,11 @@ def _compared(
         return None
     holds = any((ours - theirs) * asked >= 0 for _, ours, theirs in pairs)
     side = "above" if asked > 0 else "below"
-    return Tested(holds, f"{pairs[-1][0]!r} is not {side} {reference.label!r}")
+    return Ruling(holds, f"{pairs[-1][0]!r} is not {side} {reference.label!r}")
 
 
-def _sequence(claim: Standings) -> Iterator[Tested]:
-    """A ranking may be listed from either end, so this can only refute."""
+def _sequence(claim: Standings) -> Iterator[Ruling]:
+    """Refutes a list in the wrong order. Either end may come first, so it never confirms one."""
     if not (_FOLLOWED.search(claim.lower) and len(SUPERLATIVE.findall(claim.lower)) == 1):
         return
     if claim.values:
@@ -70,4 +72,4 @@ def _sequence(claim: Standings) -> Iterator[Tested]:
         columns = [{name: place for place, name in enumerate(names)}] if ranked else []
     orders = [[c[label] for label in said] for c in columns if set(said) <= c.keys()]
     if orders and not any(o in (sorted(o), sorted(o, reverse=True)) for o in orders):
-        yield Tested(False, f"The order is not {', '.join(said)}")
+        yield Ruling(False, f"The order is not {', '.join(said)}")

@@ -1,42 +1,34 @@
-"""A claim's text beside its labelled values: the groups that it names, and how they stand."""
+"""The groups that a sentence names, and how their values stand against each other."""
 
 import re
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.labels import Mention, is_statistic, mentions
+from nbsubagents.verify.code.labels import Mention, is_statistic, mentions
+from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.numbers.matching import Value
-from nbsubagents.verify.results import Result
-from nbsubagents.verify.rules.attribution import Matched, split_labels
+from nbsubagents.verify.rules.attribution import split_labels
+from nbsubagents.verify.rules.sentence import Sentence
 
 # One measure for each of several groups.
-Column = dict[str, float]
+Measure = dict[str, float]
 
 _CLAUSE_END = re.compile(r";|[.:](?= |$)|\b(?:and|but|while|whereas|although|though|yet)\b")
 _AND = re.compile(r"(?: \([^()]*\))?(?:,? and|,|) ")
 _SAME_SUBJECT = re.compile(r" (?:(?:also|is|was|has|had|have|are|were) )*(?:the )?")
 
 
-class Tested(NamedTuple):
-    """Something that the text says of its groups, which the values could confirm or refute."""
-
-    holds: bool
-    otherwise: str  # what to say if it does not
-
-
 class Standings:
-    """`known` are labels that are values in the data, and so certainly name groups."""
+    """The groups that a sentence names, its clauses, and the values of each group."""
 
-    def __init__(
-        self, text: str, result: Result, code: Code, known: Collection[str], matched: Matched
-    ) -> None:
+    def __init__(self, sentence: Sentence) -> None:
+        text, result, code = sentence.text, sentence.result, sentence.code
+        known = sentence.categories
         self.text, self.result, self.code = text, result, code
         self.lower = "".join(letter.lower()[0] for letter in text)
-        self._matched, self._tags = matched, split_labels(result.values)
+        self._matched, self._tags = sentence.matched, split_labels(result.values)
         self.values = [self._tagged(value) for value in result.values if not value.date]
         labels = dict.fromkeys(label for value in self.values for label in value.labels)
         self.groups = {label for label in labels if label in known or _is_group(label, code)}
@@ -51,7 +43,7 @@ class Standings:
         return replace(value, labels=self._tags[value.labels])
 
     def _lists(self) -> dict[Mention, list[Mention]]:
-        """For each label, it and those that are listed with it: "North and South"."""
+        """For each label, the labels that are listed together with it: "North and South"."""
         lists = {mention: [mention] for mention in self.named}
         for left, right in pairwise(self.named):
             if _AND.fullmatch(self.lower, left.end, right.start):
@@ -78,8 +70,11 @@ class Standings:
         goes_on = self.lower[:start].endswith(("and", "but"))
         return [first.label] if goes_on and _SAME_SUBJECT.fullmatch(self.lower, start, end) else []
 
-    def columns(self, label: str, stated: Collection[Value] = ()) -> list[Column]:
-        """Each measure of `label` beside its rivals'; only the `stated` ones, if it has any."""
+    def columns(self, label: str, stated: Collection[Value] = ()) -> list[Measure]:
+        """For each measure of `label`, its value beside those of its rivals.
+
+        If some of its values are among those `stated`, only their measures are given.
+        """
         own = [value for value in self.values if label in value.labels]
         columns = []
         for value in [value for value in own if value in stated] or own:

@@ -4,17 +4,13 @@ import re
 from collections.abc import Iterator
 
 from nbsubagents.verify.english.polarity import SUPERLATIVE, sense
+from nbsubagents.verify.english.vocabulary import WORDS
 from nbsubagents.verify.english.wording import NEGATION, VERB
 from nbsubagents.verify.numbers.matching import Value
-from nbsubagents.verify.rules.standings import Column, Standings, Tested
+from nbsubagents.verify.rules.sentence import Ruling, Sentence
+from nbsubagents.verify.rules.standings import Measure, Standings
 
-# With these, the group need not be first of all that were returned.
-_QUALIFIED = re.compile(
-    r"\b(?:next|\d+(?:nd|rd|th)|one of|among the|after|except\w*|apart from|non-\w+|exclud\w+"
-    r"|outside|other than|behind|again|since|until|so far|joint|tied?|near\w*|almost|only to"
-    r"|of the (?:rest|remain\w+|other\w*)|(?:two|three|four|five) (?:\w+est|most|least|best|worst)"
-    r"|top[ -](?:\d|t[wh]|f[oi]))"
-)
+_QUALIFIED = re.compile(rf"\b(?:{WORDS['qualifiers']})")
 _RANKS = {"second": 1, "third": 2, "fourth": 3, "fifth": 4}
 _RANK = re.compile(rf"({'|'.join(_RANKS)})[ -]$")
 _HAS = re.compile(r"(?: \([^()]*\)|, [^,]*,)?(?: [\w'’%-]+){0,5} ")
@@ -37,7 +33,8 @@ _TAKES = {1: r"\.max\(\)", -1: r"\.min\(\)"}
 _MAY_REACH = {1: r"max|largest|sort|mode\(", -1: r"min(?:\b|imum)|smallest|sort"}
 
 
-def superlatives(claim: Standings) -> Iterator[Tested]:
+def superlatives(sentence: Sentence) -> Iterator[Ruling]:
+    claim = Standings(sentence)
     words = list(SUPERLATIVE.finditer(claim.lower))
     senses = [sense(word, claim.text, claim.code.source) for word in words]
     for word, asked in zip(words, senses, strict=True):
@@ -52,19 +49,19 @@ def superlatives(claim: Standings) -> Iterator[Tested]:
         of_change = bool(_CHANGE.search(clause))
         if not columns:
             if len(set(senses)) == 1 and not rank and _picks_other_end(claim, asked):
-                yield Tested(False, f"The text says {quoted}, but the code picks the other end")
+                yield Ruling(False, f"The text says {quoted}, but the code picks the other end")
         # "The largest drop" ranks changes, where the values may be levels.
         elif not of_change or _are_changes(claim, [column for _, column in columns]):
             holds = any(_has_rank(*pair, rank, asked, of_change) for pair in columns)
             # The second of all may well come first in a selection.
             selected = rank and claim.code.mentions(r"nlargest|nsmallest|head\(|tail\(|loc\[")
             if asked if holds else not selected:
-                yield Tested(holds, f"{quoted} does not fit {columns[0][0]!r}")
+                yield Ruling(holds, f"{quoted} does not fit {columns[0][0]!r}")
 
 
 def _contests(
     claim: Standings, word: re.Match[str], begins: int, is_only: bool
-) -> list[tuple[str, Column]]:
+) -> list[tuple[str, Measure]]:
     """Each group that the superlative may be about, with each measure that it may mean."""
     holders = _holders(claim, word, begins) or claim.carried_over(claim.clause(word)[0], begins)
     # With two superlatives, each is about the measure that stands beside it.
@@ -108,12 +105,12 @@ def _beside(claim: Standings, word: re.Match[str]) -> list[Value]:
     return claim.stated(link.end(), link.end() + 1) if link else []
 
 
-def _are_changes(claim: Standings, columns: list[Column]) -> bool:
+def _are_changes(claim: Standings, columns: list[Measure]) -> bool:
     is_signed = any(min(column.values()) < 0 for column in columns)
     return is_signed or claim.code.mentions(r"diff\(|pct_change")
 
 
-def _has_rank(label: str, column: Column, rank: int, asked: int, of_change: bool) -> bool:
+def _has_rank(label: str, column: Measure, rank: int, asked: int, of_change: bool) -> bool:
     """Among signed values, the largest may be the largest in size, or the largest loss."""
     either_end = not asked or (of_change and min(column.values()) < 0)
     for scores in (column, {key: abs(number) for key, number in column.items()}):
@@ -124,7 +121,7 @@ def _has_rank(label: str, column: Column, rank: int, asked: int, of_change: bool
 
 
 def _picks_other_end(claim: Standings, asked: int) -> bool:
-    """With no rivals to go by: whether the text says "highest" and the code takes the minimum."""
+    """Whether the text says "highest" where the code takes only the minimum, or the reverse."""
     hedged = _CHANGE.search(claim.lower) or _EITHER_END.search(claim.lower)
     if not asked or hedged or any(value.number < 0 for value in claim.values):
         return False

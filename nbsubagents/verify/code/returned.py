@@ -3,18 +3,20 @@
 import re
 from dataclasses import replace
 
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.terms import describe, positions
+from nbsubagents.verify.code.descriptions import describe, positions
+from nbsubagents.verify.code.labels import mentions
+from nbsubagents.verify.code.parameters import parameters
+from nbsubagents.verify.code.readings import as_value
+from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers import dates
+from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.numbers.matching import Value, value_of
-from nbsubagents.verify.parameters import parameters
-from nbsubagents.verify.readings import returned
 
 Labels = tuple[str, ...]
 
 
-class Result:
+class Returned:
     def __init__(self, observed: object, code: Code, text: str) -> None:
         self.values: list[Value] = []
         self.names: list[str] = []
@@ -24,12 +26,22 @@ class Result:
         self._code, self._text = code, text
         self._add(observed, (), code, depth=0, alone=True)
 
+    def without_names(self, figures: list[Numeral], text: str) -> list[Numeral]:
+        """Leaves out the figures that are only digits in a name, such as "Line 3" or "18-24"."""
+        names = [
+            name
+            for name in [*self.names, *self.labels, *self._code.strings]
+            if re.fullmatch(r"[^\W\d_][\w /-]* \d{1,3}|\d+(?: ?[-–] ?\d+|\+)", name)
+        ]
+        spans = mentions(text, names, self._code)
+        return [f for f in figures if not any(m.start <= f.start and f.end <= m.end for m in spans)]
+
     def _add(self, item: object, labels: Labels, code: Code, depth: int, alone: bool) -> None:
         match item:
             case bool():
                 self.answers.append((labels, item))
             case int() | float() if abs(item) < 1e300:
-                self.values.append(returned(item, labels, code, self._text, alone))
+                self.values.append(as_value(item, labels, code, self._text, alone))
             case str():
                 self._add_text(item, labels)
             case [[tn, fp], [fn, tp]] if not depth and code.mentions("confusion_matrix"):
@@ -73,11 +85,7 @@ class Result:
             return
         figures = [figure for figure in read(text) if figure.form != "word"]
         # Figures in a formatted string count, unless they were typed into it.
-        typed = (
-            {abs(parameter.value.number) for parameter in parameters(self._code)}
-            if figures
-            else set()
-        )
+        typed = {abs(p.value.number) for p in (parameters(self._code) if figures else ())}
         for figure in figures:
             in_string = any(figure.text in string for string in self._code.strings)
             if not in_string and not typed & {figure.value, figure.value / 100} - {0, 1, 100}:

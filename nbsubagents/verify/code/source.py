@@ -1,17 +1,14 @@
-"""The text of a claim's code, and the part of it behind each returned value."""
+"""Reads the source of a claim's code, and finds the part behind each returned value."""
 
 import ast
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
 from nbsubagents.execution.child.claims.code import parse
 
-_SIZE = re.compile(r"len\(\w+\)|\w+(?:\.\w+|\['\w+'\])?\.(?:shape\[0\]|height|size|count\(\))")
-
 
 class Code:
-    """Claim code that has already run, and so parses."""
+    """The code of a claim. It has already run, so it is known to parse."""
 
     def __init__(self, source: str) -> None:
         self.tree = parse(source)
@@ -24,9 +21,9 @@ class Code:
         last = self.tree.body[-1]
         assert isinstance(last, ast.Expr)
         self.written = last.value
-        self.result = self._unwrapped(last.value)
+        self.result = self.unwrapped(last.value)
 
-    def _unwrapped(self, node: ast.expr) -> ast.expr:
+    def unwrapped(self, node: ast.expr) -> ast.expr:
         for _ in range(10):
             match node:
                 case ast.Name(name) if name in self.bound:
@@ -59,7 +56,7 @@ class Code:
     def operands(self) -> set[object]:
         """The numbers that the code adds, takes away, multiplies or divides by."""
         sides = [
-            self._unwrapped(side) for node in self.operations for side in (node.left, node.right)
+            self.unwrapped(side) for node in self.operations for side in (node.left, node.right)
         ]
         return {side.value for side in sides if isinstance(side, ast.Constant)}
 
@@ -73,35 +70,9 @@ class Code:
         node = self.result
         for _ in range(3):
             if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
-                node = self._unwrapped(node.right if _literal(node.left) else node.left)
+                node = self.unwrapped(node.right if literal_number(node.left) else node.left)
         every = [found for found in self.operations if isinstance(found.op, ast.Sub)]
         return [found for found in every if found is node] or every
-
-    @property
-    def decisive_numbers(self) -> list[float]:
-        """Literals that could make the result anything: `x + 37`, `412 / n`, `n * 0.042`."""
-        terms = list(self._terms(self.result, divides=False))
-        if all(
-            _literal(term) is not None or _SIZE.fullmatch(ast.unparse(term)) for term, _ in terms
-        ):
-            nodes = [term for term, divides in terms if not divides]
-        elif isinstance(self.result, ast.BinOp) and isinstance(self.result.op, ast.Add | ast.Sub):
-            nodes = [*map(self._unwrapped, (self.result.left, self.result.right))]
-        else:
-            nodes = []
-        return [number for node in nodes if (number := _literal(node)) is not None]
-
-    def _terms(
-        self, node: ast.expr, divides: bool, depth: int = 6
-    ) -> Iterator[tuple[ast.expr, bool]]:
-        """What the result's arithmetic is done on, and whether it is divided by."""
-        node = self._unwrapped(node)
-        if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Pow) and depth:
-            yield from self._terms(node.left, divides, depth - 1)
-            divides |= isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod)
-            yield from self._terms(node.right, divides, depth - 1)
-        else:
-            yield node, divides
 
     def only_returns(self, string: str) -> bool:
         """Whether `string` is put in the result and used nowhere else."""
@@ -141,7 +112,7 @@ def _operation(node: ast.AST) -> ast.BinOp | None:
     return node if isinstance(node, ast.BinOp) else None
 
 
-def _literal(node: ast.expr) -> float | None:
+def literal_number(node: ast.expr) -> float | None:
     is_number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
     return ast.literal_eval(node) if is_number else None
 

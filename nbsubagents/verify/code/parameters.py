@@ -1,4 +1,4 @@
-"""Figures that need no computing: the code's own thresholds and settings, and set phrases."""
+"""The thresholds and arguments typed into a claim's code, which its text may mention."""
 
 import ast
 import re
@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.wording import is_year
+from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.numbers.matching import Value, is_score, states
 from nbsubagents.verify.numbers.units import PARTS, SECONDS
 
@@ -20,8 +19,6 @@ Role = Literal[
 _THRESHOLDS = {"eq", "ne", "lt", "le", "gt", "ge", "between", "is_between", "isin", "is_in", "cut"}
 _SYMBOLS = {ast.Lt: "<", ast.LtE: "<", ast.Gt: ">", ast.GtE: ">", ast.Eq: "="}
 _POSITIONS = {"month", "week", "day", "hour", "quarter", "class", "cluster", "group", "fold", "row"}
-_SPANS = ("includ", "exclud", "cross", "span", "straddl")
-_PERIODS = {"month", "week", "day", "year", "hour", "minute"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +32,8 @@ class Parameter:
     keeps: str = ""  # the side of it, "<" or ">", that the code's only comparison picks
     exceeded: bool = False  # it stands in `x > n`, which keeps "at least n + 1" and no less
 
-    def covers(self, figure: Figure) -> bool:
-        exact = Figure(
+    def covers(self, figure: Numeral) -> bool:
+        exact = Numeral(
             figure.text, 0, 0, figure.value, 0.0, date=figure.date, signed=figure.value < 0
         )
         number = self.value.number
@@ -47,9 +44,8 @@ class Parameter:
         if self.role == "median":
             return figure.unit == "%" and figure.value == 50 and figure.after in ("of", "are")
         if self.role in ("format", "seed"):
-            return (
-                self.role == "seed" and figure.before in ("seed", "state") and number == exact.value
-            )
+            is_seed = self.role == "seed" and figure.before in ("seed", "state")
+            return is_seed and number == exact.value
         if self.role == "position" and abs(number) < 32 and figure.before not in _POSITIONS:
             return False
         if figure.unit in PARTS:
@@ -67,7 +63,7 @@ class Parameter:
             readings += [number - 1] * (figure.bound == ">" and not self.exceeded)
         return any(states(exact, Value(reading)) for reading in readings)
 
-    def _covers_share(self, figure: Figure) -> bool:
+    def _covers_share(self, figure: Numeral) -> bool:
         number = abs(self.value.number)
         if 0 < number < 2 and number != 1:
             # 0.25 is 25%; `test_size=0.2` leaves 80%; `* 1.1` adds 10%.
@@ -82,11 +78,11 @@ class Parameter:
 
 
 def parameters(code: Code) -> list[Parameter]:
-    finder = _Finder(code)
+    finder = _ParameterFinder(code)
     return [parameter for node in ast.walk(code.tree) for parameter in finder.at(node)]
 
 
-class _Finder:
+class _ParameterFinder:
     def __init__(self, code: Code) -> None:
         self.tree, self.result = code.tree, code.result
         comparisons = sum(isinstance(node, ast.Compare) for node in ast.walk(self.tree))
@@ -190,31 +186,3 @@ def _role_in_call(name: str) -> Role:
     if name in ("seed", "default_rng", "RandomState"):
         return "seed"
     return "format" if name == "round" else "percent" if "percentile" in name else "argument"
-
-
-def is_convention(figure: Figure) -> bool:
-    """Whether a figure is part of a set phrase, such as "95% CI" or "per 1,000"."""
-    if figure.form == "ordinal" or (
-        figure.before == "per" and figure.value in (100, 1e3, 1e4, 1e5)
-    ):
-        return True
-    if figure.text == "zero" and figure.before in ("below", "above", "of", "from", "than", "near"):
-        return True
-    if figure.text in ("zero", "0", "1") and figure.before.startswith(_SPANS):
-        return True  # "the interval excludes zero"
-    if figure.text == "a quarter" and not (figure.after or figure.bound or figure.direction):
-        return figure.before not in ("", "is", "was", "to", "for", "at", "only", "just")  # a period
-    if figure.before in ("middle", "central") and figure.unit == "%":
-        return figure.value in (50, 80, 90, 95)
-    if figure.after in ("ci", "confidence", "credible", "interval", "power"):
-        return figure.unit == "%" and figure.value in (80, 90, 95, 99)
-    level = figure.after in ("level", "significance") or figure.before in ("alpha", "α")
-    return level and figure.value / PARTS.get(figure.unit, 1) in (0.1, 0.05, 0.01)
-
-
-def is_incidental(figure: Figure) -> bool:
-    """Whether a number word only describes the setting, as in "the two arms"."""
-    leads = {"the", "these", "those", "all", "its", "first", "last", "across", "between", "other"}
-    plain = figure.form == "word" and figure.scale == 1 and figure.unit in ("", *_PERIODS)
-    technical = figure.after in ("sided", "tailed", "sample", "way", "proportion", "hot")
-    return plain and not is_year(figure) and (figure.before in leads or technical)

@@ -3,9 +3,10 @@
 import ast
 import re
 
-from nbsubagents.verify.code import Code
+from nbsubagents.verify.code.descriptions import describe
+from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.polarity import LESS
-from nbsubagents.verify.english.terms import describe, elapsed, says, words
+from nbsubagents.verify.english.terms import elapsed, says, words
 from nbsubagents.verify.english.wording import VERB
 from nbsubagents.verify.numbers.matching import Value
 from nbsubagents.verify.numbers.units import METRIC, SECONDS, unit_named
@@ -36,8 +37,11 @@ _METRIC_KEY = re.compile(rf"(?<!per)(?:_|^(?=k))({'|'.join(METRIC.keys() - {'m',
 _PERCENT_NAME = r"pct(?!_change)|percent(?!ile)|%(?![\w'\"])(?! [\w(])"
 
 
-def returned(number: float, labels: tuple[str, ...], code: Code, text: str, alone: bool) -> Value:
-    """`alone`: this number is all that `code` computes."""
+def as_value(number: float, labels: tuple[str, ...], code: Code, text: str, alone: bool) -> Value:
+    """A returned number, with what its labels and code show of its unit and its sign.
+
+    `alone` says that this number is all that `code` computes.
+    """
     named = " ".join(labels)
     times_100 = 100 in code.operands or code.mentions(r"\*= 100\b")
     divides = code.mentions(r" / |pct_change|normalize|\.div\(")
@@ -51,10 +55,12 @@ def returned(number: float, labels: tuple[str, ...], code: Code, text: str, alon
     order = _order(*differences[0], text) if alone and len(differences) == 1 else 0
     forward = (order > 0 or code.mentions(r"pct_change|\.diff\(|/.* - 1\b")) and not resigned
     called_a_fall = re.search(_FALL, " ".join([named, *code.bound]), re.IGNORECASE)
+    # The subtractions whose sign is the number's own.
+    signing = differences if alone and not resigned else []
+    only = signing[0] if len(signing) == 1 else None
     # `1 - new / old` is a fall when it is positive.
-    shortfall = (
-        alone and not resigned and any(_SHORTFALL.fullmatch(" - ".join(d)) for d in differences)
-    )
+    shortfall = any(_SHORTFALL.fullmatch(" - ".join(sides)) for sides in signing)
+    whole = alone and is_count and not code.operations
     return Value(
         number,
         labels=labels,
@@ -64,14 +70,8 @@ def returned(number: float, labels: tuple[str, ...], code: Code, text: str, alon
         or ("" if is_count or "count" in labels else _duration(code)),
         metric=_metric_unit(labels, code),
         is_change=alone and forward and "loss" not in named,
-        contrary=shortfall
-        or (
-            alone and not resigned and len(differences) == 1 and _is_contrary(*differences[0], text)
-        ),
-        is_count=alone
-        and is_count
-        and not code.operations
-        and bool(_COUNT.fullmatch(ast.unparse(code.result))),
+        contrary=shortfall or bool(only and _is_contrary(*only, text)),
+        is_count=whole and bool(_COUNT.fullmatch(ast.unparse(code.result))),
         is_ratio=alone
         and not (differences or code.mentions(_SIGNED.replace("|growth", "")))
         and any(_elapsed(*sides) for sides in quotients),
@@ -89,13 +89,7 @@ def returned(number: float, labels: tuple[str, ...], code: Code, text: str, alon
         or bool(called_a_fall and not forward),
         reversed=any(_order(left, right, text) < 0 for left, right in differences)
         or any((_elapsed(*_sides(n)) or 0) > 0 for n in code.operations if type(n.op) is ast.Sub),
-        backdated=shortfall
-        or (
-            alone
-            and not resigned
-            and len(differences) == 1
-            and (_elapsed(*differences[0]) or 0) > 0
-        ),
+        backdated=shortfall or bool(only and (_elapsed(*only) or 0) > 0),
     )
 
 
@@ -157,7 +151,11 @@ def _is_contrary(left: str, right: str, text: str) -> bool:
 
 
 def _order(left: str, right: str, text: str) -> int:
-    """1 if `left - right` is later less earlier or subject less other, -1 if the reverse, or 0."""
+    """Which way round a subtraction is.
+
+    It is 1 if `left - right` takes the earlier from the later, or the reference from the sentence's
+    subject. It is -1 for the reverse, and 0 if that is not clear.
+    """
     if left in ("1", "1.0", "100"):
         return -1
     if right in ("1", "1.0", "100"):

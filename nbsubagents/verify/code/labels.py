@@ -1,29 +1,13 @@
-"""Finds labels in a claim's text."""
+"""Finds where a claim's text names the labels of the returned values."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nbsubagents.verify.code import Code
+from nbsubagents.verify.code.source import Code
+from nbsubagents.verify.english.vocabulary import SPELLINGS
 from nbsubagents.verify.numbers import dates
-
-_SPELLINGS = {
-    "mean": "mean|average|avg",
-    "median": "median",
-    "50%": "median",
-    "min": "min|minimum",
-    "max": "max|maximum",
-    "std": "std|sd|standard deviation",
-    "precision": "precision",
-    "recall": "recall",
-    "train": "train|training",
-    "test": "test",
-    "before": "before",
-    "after": "after",
-    **dict.fromkeys(["female", "f"], "females?|wom[ae]n|girls?"),
-    **dict.fromkeys(["male", "m"], "males?|m[ae]n|boys?"),
-}
 
 
 @dataclass(frozen=True)
@@ -62,8 +46,8 @@ def _pattern(label: str, code: Code) -> str:
 
 
 def _aliases(label: str, code: Code) -> list[str]:
-    if label.lower() in _SPELLINGS:
-        return [f"(?i:{_SPELLINGS[label.lower()]})"]
+    if label.lower() in SPELLINGS:
+        return [f"(?i:{SPELLINGS[label.lower()]})"]
     if quarter := re.fullmatch(r"(\d{4})-?(Q[1-4])", label):
         return [f"{quarter[2]} {quarter[1]}|{quarter[1]} {quarter[2]}", quarter[2]]
     if re.fullmatch(r"0\.\d\d?", label):
@@ -95,9 +79,12 @@ def _month(number: int) -> list[str]:
 
 
 def is_group(label: str, code: Code) -> bool:
+    """Whether a label names a group in the data, unlike a key such as "total" that the code made
+    up.
+    """
     if label in ("N", "Total", "Count"):
         return False
-    if label.lower() in _SPELLINGS or not label.islower() or _aliases(label, code):
+    if label.lower() in SPELLINGS or not label.islower() or _aliases(label, code):
         return True
     if label in ("count", "size", "sum", "len", "statistic", "pvalue"):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nbsubagents.verify.english.terms import says, words
-from nbsubagents.verify.numbers.figures import Figure, scan
+from nbsubagents.verify.numbers.figures import Numeral, scan
 from nbsubagents.verify.numbers.matching import Value
 
 _TABLE = re.compile(
@@ -18,13 +18,13 @@ _VAGUE = {"count", "sum", "siz", "rat", "shar", "pct"}
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     start: int
     end: int
     row: str
     heading: str
 
-    def with_unit(self, figure: Figure) -> Figure | None:
+    def with_unit(self, figure: Numeral) -> Numeral | None:
         """A bare figure under "Churn (%)" or "Sales ($M)", as if it were written in full."""
         given = _UNIT.search(self.heading) or _UNIT.search(self.row)
         if not given or figure.unit or figure.scale != 1:
@@ -47,7 +47,7 @@ class Cell:
         return all(any(fit(value) < fit(rival) for rival in rivals) for value in found)
 
 
-def cells(text: str) -> list[Cell]:
+def cells(text: str) -> list[TableCell]:
     found = []
     for table in _TABLE.finditer(text):
         headings = table["head"].strip().removeprefix("|").split("|")
@@ -56,7 +56,7 @@ def cells(text: str) -> list[Cell]:
             # A rank or row number comes before the label.
             label = next((cell[0] for cell in row if not re.fullmatch(r" *\d\d? *", cell[0])), "")
             found += [
-                Cell(*cell.span(), label, heading)
+                TableCell(*cell.span(), label, heading)
                 for cell, heading in zip(row, headings, strict=False)
             ]
     return found

@@ -1,37 +1,33 @@
-"""Judges the text of a code claim against what the code returned."""
+"""Pairs each figure in the text of a code claim with what accounts for it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nbsubagents.schema.report import Verdict
-from nbsubagents.verify.code import Code
-from nbsubagents.verify.english.wording import is_year, read
-from nbsubagents.verify.evidence.advice import unaccounted
+from nbsubagents.verify.code.parameters import Parameter, parameters
+from nbsubagents.verify.code.returned import Returned
+from nbsubagents.verify.code.setting import Setting
+from nbsubagents.verify.code.source import Code
+from nbsubagents.verify.english.phrases import is_convention, is_incidental
+from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Bound, Figure
+from nbsubagents.verify.numbers.figures import Bound, Numeral
 from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
-from nbsubagents.verify.parameters import Parameter, is_convention, is_incidental, parameters
-from nbsubagents.verify.results import Result
-from nbsubagents.verify.rules.attribution import Matched, misplaced
-from nbsubagents.verify.rules.comparisons import comparisons
-from nbsubagents.verify.rules.misuse import misused
-from nbsubagents.verify.rules.names import Peers, unnamed, without_names, wrong_names
-from nbsubagents.verify.rules.order import backwards
-from nbsubagents.verify.rules.qualities import judge_words, wrong_answer
-from nbsubagents.verify.rules.standings import Standings
-from nbsubagents.verify.rules.superlatives import superlatives
-from nbsubagents.verify.rules.trends import wrong_trend
-from nbsubagents.verify.setting import Setting
-from nbsubagents.verify.verdicts import Judgement, listed
+
+# Each figure of a text, with the values that it may state.
+Matched = list[tuple[Numeral, list[Value]]]
 
 _NOT_PLURAL = ("versus", "across", "whereas")
 _JUST: dict[str, Bound] = {"<": "just under", ">": "just over"}
-_USUAL_NUMBERS = (0, 0.5, 1, 2, 7, 12, 24, 32, 52, 60, 100, 273.15, 365, 1e3, 1e4, 1e5, 1e6)
 
 
 class Statement:
-    """A claim's figures, each accounted for by the value, by a parameter, or by nothing."""
+    """A code claim, with its figures sorted into three lists.
+
+    Those in `matched` state a returned value. Those in `settings` are parameters of the code, or
+    only set the scene. Nothing accounts for those in `loose`. `given` are the figures of the brief,
+    and `typed` are results that were typed into the code.
+    """
 
     def __init__(
         self,
@@ -39,22 +35,22 @@ class Statement:
         code: Code,
         observed: object,
         *,
-        given: Sequence[Figure] = (),
+        given: Sequence[Numeral] = (),
         typed: Sequence[float] = (),
         setting: Setting | None = None,
     ) -> None:
         self.text, self.code, self.given, self.typed = text, code, given, typed
         self.setting = setting or Setting()
-        self.result = Result(observed, code, text)
+        self.result = Returned(observed, code, text)
         self.matched: Matched = []
-        self.settings: list[tuple[Figure, Parameter | None]] = []
-        self.loose: list[Figure] = []
+        self.settings: list[tuple[Numeral, Parameter | None]] = []
+        self.loose: list[Numeral] = []
         self._spare = [
             p
             for p in parameters(code)
             if p.role == "threshold" or not any(abs(n) == p.value.number for n in typed)
         ]
-        self.figures = without_names(read(text), text, self.result, code)
+        self.figures = self.result.without_names(read(text), text)
         # Exact figures choose first, so that a bound cannot take a value that they state.
         for figure in sorted(self.figures, key=lambda figure: bool(figure.bound)):
             self._place(figure)
@@ -64,16 +60,13 @@ class Statement:
         if self._brackets_value():
             self.matched, self.loose = [(f, self.result.values) for f in self.figures], []
 
-    def _names_the_measure(self, figure: Figure) -> bool:
+    def _names_the_measure(self, figure: Numeral) -> bool:
         """As "5-fold" and "24-hour" do, if the code has no number that it could be a slip for."""
-        unused = [value.number for value in self._unstated()]
+        unused = [value.number for value in self.unstated()]
         settings = [p.value.number for p in self._spare if p.role in ("argument", "threshold")]
         said = {other.value for other in self.figures}
-        settings += [
-            int(n)
-            for n in self.result.labels
-            if n.isdecimal() and int(n) not in said and int(n) > 5
-        ]
+        keys = [int(label) for label in self.result.labels if label.isdecimal()]
+        settings += [key for key in keys if key not in said and key > 5]
         return (
             figure.modifies
             and not any(figure.value / 2 <= number <= figure.value * 2 for number in unused)
@@ -81,7 +74,7 @@ class Statement:
             and not self.code.mentions(r"\d(?:d|h|w|days?)\b")
         )
 
-    def _unstated(self) -> list[Value]:
+    def unstated(self) -> list[Value]:
         stated = [value for _, found in self.matched for value in found]
         return [value for value in self.result.values if value not in stated]
 
@@ -96,7 +89,7 @@ class Statement:
         narrow = 0 < high.value <= low.value * 1.5
         return worded and narrow and all(states(end, self.result.values[0]) for end in ends)
 
-    def _place(self, figure: Figure) -> None:
+    def _place(self, figure: Numeral) -> None:
         if self._account_for(figure):
             return
         kept = list(self.matched), list(self.settings), list(self._spare)
@@ -104,14 +97,14 @@ class Statement:
             self.matched, self.settings, self._spare = kept
             self.loose.append(figure)
 
-    def _account_for(self, figure: Figure) -> bool:
+    def _account_for(self, figure: Numeral) -> bool:
         spare = next((p for p in self._spare if p.covers(figure)), None)
         # In "orders over 1,000" the bound is the code's filter, whatever the count is.
         if not (spare and figure.bound[:1] in ("<", ">")) and (found := self._values(figure)):
             self.matched.append((figure, found))
         elif spare:
             self.settings.append((figure, spare))
-            if not (is_year(figure) or figure.date):
+            if not (figure.is_year or figure.date):
                 self._spare.remove(spare)
         elif self._is_context(figure):
             self.settings.append((figure, None))
@@ -119,7 +112,7 @@ class Statement:
             return False
         return True
 
-    def _values(self, figure: Figure) -> list[Value]:
+    def _values(self, figure: Numeral) -> list[Value]:
         values = self.result.values
         alone = len(values) == 1 and not self.matched
         if figure.before == "p" and not figure.unit:
@@ -136,7 +129,7 @@ class Statement:
         rivals = [
             other
             for other, values in self.matched
-            if set(values) & set(found) and not (is_year(figure) or figure.date)
+            if set(values) & set(found) and not (figure.is_year or figure.date)
             if not self._glosses(figure, other)
             if figure.bound[:1] in ("<", ">")
             or (other.unit, other.step) == (figure.unit, figure.step)
@@ -144,7 +137,7 @@ class Statement:
         ]
         return found if len(rivals) < len(found) else []
 
-    def _glosses(self, rough: Figure, exact: Figure) -> bool:
+    def _glosses(self, rough: Numeral, exact: Numeral) -> bool:
         """Whether one only puts the other roughly: "nearly half (48%)", "over 80%, at 83%"."""
         first, second = sorted((rough, exact), key=lambda figure: figure.start)
         joined = re.fullmatch(
@@ -158,7 +151,7 @@ class Statement:
         has_share = any(figure.unit == "%" for figure in self.figures)
         return has_share and self.code.mentions("median|quantile|percentile")
 
-    def _is_context(self, figure: Figure) -> bool:
+    def _is_context(self, figure: Numeral) -> bool:
         if figure.unit == "%" and figure.value == 100 and self.result.answers:
             return not self.result.values  # another way to say "all"
         if figure.value in (0.05, 0.01) and re.search(
@@ -184,105 +177,34 @@ class Statement:
         is_fact = not is_returned and self.setting.bears_out(figure, self.text)
         return self.is_label(figure) or is_fact
 
-    def is_label(self, figure: Figure) -> bool:
+    def is_label(self, figure: Numeral) -> bool:
         exact = replace(figure, bound="", step=0.0, direction=0)
         for label in self.result.labels:
             values = [Value(date=date)] if (date := dates.parse(label)) else []
-            if not date:
+            # A key such as "up 14%" is the author's word, and no evidence.
+            if not (date or (label in self.code.strings and figure.unit in ("%", "$"))):
+                bare = Value(percent="%" in label, time_units=frozenset({"month"}))
                 numbers = re.findall(r"\d{1,30}(?:\.\d+)?", label)
-                # A key such as "up 14%" is the author's word, and no evidence.
-                typed = label in self.code.strings and figure.unit in ("%", "$")
-                values = (
-                    []
-                    if typed
-                    else [
-                        Value(float(n), percent="%" in label, time_units=frozenset({"month"}))
-                        for n in numbers
-                    ]
-                )
-                values += [] if typed else [value_of(f) for f in read(label) if f.scale != 1]
+                values = [replace(bare, number=float(number)) for number in numbers]
+                values += [value_of(f) for f in read(label) if f.scale != 1]
             # A group called 2 is not "2 outliers", unless the code groups by outliers.
             noun = figure.after if figure.after in _NOT_PLURAL else figure.after.removesuffix("s")
             counts = label.isdigit() and len(noun) > 3 and noun != figure.after and not figure.unit
             titled = len(figure.before) > 3 and self.code.mentions(figure.before)
-            if counts and not (is_year(figure) or titled or self.code.mentions(noun[:4])):
+            if counts and not (figure.is_year or titled or self.code.mentions(noun[:4])):
                 continue
             if any(states(exact, value) for value in values):
                 return True
         return self.counts(figure) and (figure.before != "with" or bool(self.result.names))
 
-    def counts(self, figure: Figure) -> bool:
+    def counts(self, figure: Numeral) -> bool:
         """Whether the figure is the number of names or groups that were returned."""
         collection = len(self.result.names) > 1 or not self.code.mentions(r"[{(\[].*,.*[})\]]$")
         plain = not (figure.unit or figure.bound or figure.date)
         return collection and plain and figure.value in self.result.sizes[:1]
 
-    def judge(self, peers: Peers, shown: str) -> Judgement:
-        if self.loose:
-            return unaccounted(self.loose, len(self.matched), self.result, self.typed, shown)
-        text, result, code = self.text, self.result, self.code
-        groups = {name for group in peers for name in group}
-        problems = [*misplaced(text, self.matched, result.values, code, groups).values()]
-        problems += backwards(text, self.figures, dict(self.matched)).values()
-        problems += misused(text, self.settings, self.matched, self.given, self._unstated())
-        standings = Standings(text, result, code, groups, self.matched)
-        tested = [*superlatives(standings), *comparisons(standings)]
-        problems += [test.otherwise for test in tested if not test.holds]
-        problems += wrong_trend(text, self.figures, self.matched, result.values, code)
-        problems += wrong_names(text, result, code, peers) + wrong_answer(text, result, code)
-        if problems:
-            return Judgement(
-                Verdict.CONTRADICTED,
-                f"{'; '.join(dict.fromkeys(problems))}. The code gives {shown}.",
-            )
-        if self.matched:
-            doubt = self._doubt(peers)
-            return Judgement(Verdict.UNSUPPORTED, doubt) if doubt else Judgement(Verdict.REPRODUCED)
-        if untested := self._untested():
-            return Judgement(
-                Verdict.UNSUPPORTED,
-                f"The code gives {shown}, which does not show {listed(untested)}.\n"
-                "Return the number itself.",
-            )
-        if tested:
-            return Judgement(Verdict.REPRODUCED)
-        stated = [figure for figure, _ in self.settings]
-        counted = any(map(self.counts, stated)) and bool(self.result.names)
-        return judge_words(self.text, self.result, self.code, stated, counted, shown)
 
-    def _doubt(self, peers: Peers) -> str | None:
-        if name := unnamed(self.text, self.result, self.code, peers):
-            return (
-                f"The code also returns {name!r}, which the text does not name.\n"
-                "Name it, or leave it out of the value."
-            )
-        declared = [*self.given, *(figure for figure, _ in self.settings)]
-        for part in self.code.parts(self.result.sizes[0]) if self.result.sizes else [self.code]:
-            for number in part.decisive_numbers:
-                known = [Value(n, percent=True) for n in (number, abs(1 - number))]
-                if number in (*_USUAL_NUMBERS, *self.typed) or any(
-                    states(replace(figure, bound="", direction=0), value)
-                    for figure in declared
-                    for value in known
-                ):
-                    continue
-                return (
-                    f"The result rests on {number:g}, which is typed into the code.\n"
-                    "Compute that number, or say in the text what it is."
-                )
-        return None
-
-    def _untested(self) -> list[Figure]:
-        """Figures that a bare True does not establish: `rate > 0.2` does not make it 20%."""
-        return [
-            figure
-            for figure, parameter in self.settings
-            if parameter and parameter.tested not in ("", "=") and figure.value
-            if figure.bound[:1] != parameter.tested and not figure.ends_range
-        ]
-
-
-def _restates(figure: Figure, parameter: Figure) -> bool:
+def _restates(figure: Numeral, parameter: Numeral) -> bool:
     """Whether a parameter is named again: "over 65 ... under 65", "top 10 ... bottom 10"."""
     same_words = figure.after == parameter.after or figure.before == parameter.before
     other_side = bool(figure.bound) or figure.before in ("top", "bottom", "first", "last")

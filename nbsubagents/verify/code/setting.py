@@ -1,4 +1,4 @@
-"""Figures that only set the scene, and that the data bears out though the code omits them."""
+"""Facts of the data that a claim may mention without returning them: "of the 2,400 orders"."""
 
 import re
 from collections.abc import Sequence
@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nbsubagents.verify.english.terms import says, words
-from nbsubagents.verify.english.wording import is_year
-from nbsubagents.verify.numbers.figures import Figure
+from nbsubagents.verify.numbers.figures import Numeral
 
 _SCALE = re.compile(r"\b(?:scale|range)\b|\d(?:/| out of )\d")
 _WHOLE = ("of", "the", "all", "across", "among", "n", "over", "from", "in", "on", "its", "our")
 
 
-class Column(NamedTuple):
+class ColumnFacts(NamedTuple):
     name: str
     distinct: int
     ends: Sequence[float]  # its least and greatest values, if they are numbers
@@ -26,23 +25,23 @@ class Setting:
 
     rows: Sequence[int] = ()
     years: Sequence[int] = ()  # the first and the last
-    columns: Sequence[Column] = ()
+    columns: Sequence[ColumnFacts] = ()
     numbers: Sequence[float] = ()  # shared on their own or in a small dict, as targets are
 
-    def bears_out(self, figure: Figure, text: str) -> bool:
+    def bears_out(self, figure: Numeral, text: str) -> bool:
         if figure.date or figure.direction:
             return False
-        if is_year(figure) and figure.value in self.years:
+        if figure.is_year and figure.value in self.years:
             return all(str(year) in text for year in self.years)
         is_whole = figure.before in _WHOLE and not figure.unit and figure.value > 20
         return (
             figure.value in self.numbers
             or (is_whole and figure.value in self.rows)
-            or any(_describes(figure, Column(*column), text) for column in self.columns)
+            or any(_describes(figure, ColumnFacts(*column), text) for column in self.columns)
         )
 
 
-def _describes(figure: Figure, column: Column, text: str) -> bool:
+def _describes(figure: Numeral, column: ColumnFacts, text: str) -> bool:
     terms = [stem for stem, _ in words(column.name.replace("date", "day"))]
     if any(says(stem, terms) for stem, _ in words(figure.unit or figure.after)):
         # "Across 4 regions", but not "4 regions grew".
