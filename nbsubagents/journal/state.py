@@ -171,6 +171,10 @@ class RunState:
     def elapsed(self) -> float:
         return sum(end - start for start, end in self.spans)
 
+    def told_by(self, origin: str) -> list[str]:
+        """The messages that the run had from the "user" or a "parent", as they were given."""
+        return [e.text for e in list(self.events) if isinstance(e, ev.Told) and e.origin == origin]
+
     def tree(self) -> Iterator[RunState]:
         yield self
         for child in list(self.children):

@@ -2,19 +2,20 @@
 
 import getpass
 import re
+from functools import partial
 
 from nbsubagents.jupyter import listings
 from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.flags import take_value
 from nbsubagents.jupyter.listings import say, show
 from nbsubagents.models import credentials
-from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.batch import Batch, entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
 from nbsubagents.runtime.api.run import Run
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.waiting import wait_for
-from nbsubagents.runtime.spec.launch import Project
+from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import plural
 from nbsubagents.views.tables import table_bundle, usage_bundle
@@ -26,7 +27,7 @@ _KEEP_DAYS = 30
 
 def find(agents: Subagents, name: str | None) -> Run | Batch:
     """By its name, its id or a variable that holds it; with no name, the latest."""
-    launched = agents._launched
+    launched = agents.runs.launched
     if not name:
         if not launched:
             raise InputError("Nothing has been launched in this kernel. Name a stored run.")
@@ -34,13 +35,12 @@ def find(agents: Subagents, name: str | None) -> Run | Batch:
     held = frontend.current().variables().get(name)
     if isinstance(held, Run | Batch):
         return held
-    batches = [item for item in launched if isinstance(item, Batch) and item._name == name]
-    return batches[-1] if batches else agents.runs[name]
+    return agents.runs.batch_named(name) or agents.runs[name]
 
 
 class Commands:
     def __init__(self, agents: Subagents, displays: Displays) -> None:
-        self._agents, self._displays = agents, displays
+        self._agents, self._runs, self._displays = agents, agents.runs, displays
 
     def carry_out(self, line: str) -> None:
         command, rest = [*line.split(maxsplit=1), "", ""][:2]
@@ -54,7 +54,7 @@ class Commands:
             getattr(self, f"_{command}")(rest.strip())
 
     def _chosen(self, name: str) -> list[Run | Batch]:
-        return [find(self._agents, name)] if name else self._agents._launched
+        return [find(self._agents, name)] if name else self._runs.launched
 
     def _show(self, name: str) -> None:
         self._displays.show(find(self._agents, name))
@@ -64,12 +64,12 @@ class Commands:
         if name:
             self._displays.show(chosen[0])
         for item in chosen:
-            wait_for(item._has_ended, None, "")
+            wait_for(partial(has_ended, item))
         if not name:
             self._displays.show_tree(self._agents)
 
     def _stop(self, name: str) -> None:
-        live = [item for item in self._chosen(name) if not item._has_ended(0)]
+        live = [item for item in self._chosen(name) if not has_ended(item, 0)]
         for item in live:
             item.stop()
         say(f"Stopped {plural(len(live), 'run')}." if live else "There was nothing to stop.")
@@ -87,8 +87,7 @@ class Commands:
         show(listings.types_bundle(self._agents))
 
     def _usage(self, _: str) -> None:
-        launched = self._agents._launched
-        show(usage_bundle([i._group if isinstance(i, Batch) else i._state for i in launched]))
+        show(usage_bundle(list(map(entry_of, self._runs.launched))))
 
     def _doctor(self, _: str) -> None:
         show(listings.doctor_bundle(self._agents))
@@ -110,7 +109,7 @@ class Commands:
     def _trust(self, rest: str) -> None:
         if rest not in ("", "--revoke"):
             raise InputError(unknown("flag", rest, ["--revoke"]))
-        trust = Project(self._agents._services).trust
+        trust = Project(self._runs.resources).trust
         if rest:
             trust.revoke()
             say("This project is no longer trusted.")
@@ -133,7 +132,7 @@ class Commands:
         if match is None:
             raise InputError("`%agents clean` takes --days N or --all.")
         days = 0 if match[1] else float(match[2] or _KEEP_DAYS)
-        cleaned = clean(self._agents._services, days)
+        cleaned = clean(self._runs, days)
         age = f" older than {days:g} days" if days else ""
         kept = f" Kept {plural(cleaned.with_work, 'run')} with work in a worktree."
         say(

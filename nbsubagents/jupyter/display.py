@@ -45,7 +45,7 @@ class Displays:
         self._just_shown.append(item)
 
     def show_tree(self, agents: Subagents) -> None:
-        subject = Subject(None, lambda: agents._launched)
+        subject = Subject(None, lambda: agents.runs.launched)
         if self.in_kernel:
             self._show(subject)
         else:

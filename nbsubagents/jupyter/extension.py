@@ -18,7 +18,7 @@ from nbsubagents.schema.errors import InputError
 # What a launch needs on the user's thread. It is imported once the loading cell has returned.
 _FOR_A_LAUNCH = (
     "nbsubagents.jupyter.handlers",
-    "nbsubagents.runtime.api.entry",
+    "nbsubagents.runtime.agent.agent",
     "filelock",
     "cloudpickle",
 )

@@ -8,8 +8,8 @@ from IPython.core.getipython import get_ipython
 from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.outputs import Slot
 from nbsubagents.jupyter.so_far import notebook_so_far
-from nbsubagents.runtime.api.batch import runs_in
-from nbsubagents.runtime.api.subagents import default, live_jobs
+from nbsubagents.runtime.api.batch import controls_of
+from nbsubagents.runtime.api.subagents import at_work, default
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.frontend import Frontend
 from nbsubagents.runtime.base.waiting import wait_for
@@ -47,7 +47,7 @@ class NotebookFrontend(Frontend):
         return {name: value for name, value in own if name[0] != "_" and name not in hidden}
 
     def notebook(self, brief: str) -> tuple[str, list[str]]:
-        states = [run._state for run in runs_in(default()._launched)]
+        states = [c.state for item in default().runs.launched for c in controls_of(item)]
         earlier = [state for state in states if state.finished and state.started.brief != brief]
         return notebook_so_far(self.shell, earlier)
 
@@ -55,11 +55,11 @@ class NotebookFrontend(Frontend):
         """Headless, any cell may be the last, and whatever comes after the last one is lost."""
         if self.displays.headless:
             try:
-                while jobs := live_jobs():
-                    wait_for(jobs[0].has_ended, None, "")
+                while controls := at_work():
+                    wait_for(controls[0].has_ended)
             except KeyboardInterrupt:
-                for job in live_jobs():
-                    job.stop("The kernel was interrupted.", by_user=True)
+                for control in at_work():
+                    control.stop("The kernel was interrupted.", by_user=True)
         self.displays.end_finished()
 
 

@@ -1,5 +1,6 @@
 """What the magics do."""
 
+from functools import partial
 from typing import Any
 
 from IPython.display import display
@@ -11,8 +12,8 @@ from nbsubagents.jupyter.flags import parse_line
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.listings import defined_bundle, show
 from nbsubagents.jupyter.options import evaluate, spawn_options
-from nbsubagents.runtime.api.batch import Batch
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.batch import Batch, has_ended
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.schema.errors import InputError, RunError, unknown
@@ -21,6 +22,7 @@ from nbsubagents.schema.errors import InputError, RunError, unknown
 class Handlers:
     def __init__(self, shell: Any, agents: Subagents) -> None:
         self._user_ns: dict[str, Any] = shell.user_ns
+        self._catalog = agents.runs.resources.catalog
         self._agents, self._displays = agents, attach(shell).displays
 
     def launch(self, text: str, cell: str | None, local_ns: Any, *, wait: bool) -> object:
@@ -45,7 +47,7 @@ class Handlers:
         try:
             self._displays.show(launched)
             if wait:
-                wait_for(launched._has_ended, None, "")
+                wait_for(partial(has_ended, launched))
         except KeyboardInterrupt:
             launched.stop()
             self._displays.tick()
@@ -64,7 +66,7 @@ class Handlers:
             raise InputError("That is a batch. Verify one of its items: batch[0].report.verify().")
         if run.report is None:
             raise InputError(f"That run is {run.status}, and has no report yet.")
-        started = run._state.started
+        started = control_of(run).state.started
         own = ("item", "key") if started.item is not None else ()
         names = [variable.name for variable in started.shared if variable.name not in own]
         present = {name: self._user_ns[name] for name in names if name in self._user_ns}
@@ -81,7 +83,7 @@ class Handlers:
         if line.strip():
             root = self._agents.root
             place = f"in {save_definition(cell, root).relative_to(root).as_posix()}"
-            self._agents._services.catalog.forget(definition.name)
+            self._catalog.forget(definition.name)
         if not line.strip() or "project" not in self._agents.sources:
             self._agents.define(definition)
         show(defined_bundle(definition, place, self._agents))

@@ -14,8 +14,8 @@ from nbsubagents.execution.capacity import default_max_workers
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.models import credentials
 from nbsubagents.runtime.api.subagents import Subagents
-from nbsubagents.runtime.spec.launch import Project
 from nbsubagents.runtime.spec.model_choice import ModelChooser
+from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
 from nbsubagents.views.render import Bundle
@@ -33,7 +33,7 @@ def say(text: str) -> None:
 
 
 def types_bundle(agents: Subagents) -> Bundle:
-    project = Project(agents._services)
+    project = Project(agents.runs.resources)
     listing = project.listing
     counts = Counter(started.agent for started in project.store.headers())
     rows, notes = [], list(listing.problems)
@@ -92,14 +92,14 @@ def doctor_bundle(agents: Subagents) -> Bundle:
             else f"None: Python and Bash ask first. {sandbox.detail}",
         ],
         ["Credentials", f"Present, from {origin}" if origin else credentials.NO_CREDENTIALS],
-        ["Endpoint", repr(ModelChooser(agents._services, can_ask=False).default_endpoint())],
+        ["Endpoint", repr(ModelChooser(agents.runs.resources, can_ask=False).default_endpoint())],
         ["Model", str(agents.model)],
         ["Project", str(agents.root)],
         ["Workers at once", str(agents.max_workers or default_max_workers())],
         ["Versions", ", ".join(versions)],
     ]
     try:
-        project = Project(agents._services)
+        project = Project(agents.runs.resources)
         notes = project.listing.problems + [f"Not trusted: {it}" for it in project.trust.pending()]
     except InputError as error:
         notes = [str(error)]

@@ -7,7 +7,7 @@ in has a widget of its own that is never set again.
 from nbsubagents.jupyter.canvas import Canvas, Stack, Widget
 from nbsubagents.jupyter.controls import Approvals, Controls, Steering
 from nbsubagents.jupyter.subjects import Subject
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.views.card import Card
 from nbsubagents.views.render import fragment
 from nbsubagents.views.tree import MAX_ROWS, Row
@@ -81,7 +81,7 @@ class RunPanel(Panel):
         return [self._progress, *approvals, self._controls.box, self._sections.box]
 
     def _update(self) -> None:
-        card = Card(self._run._state)
+        card = Card(control_of(self._run).state)
         self.canvas.set(self._progress, "value", fragment("run", "progress", card))
         sections = [fragment("run", "claim", claim, card.exhibits(claim)) for claim in card.claims]
         self._sections.show([*sections, *(fragment("run", s, card) for s in ("brief", "remarks"))])

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.api.batch import Batch
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.batch import Batch, entry_of
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.inert import visible
 from nbsubagents.views.render import Bundle
-from nbsubagents.views.tree import Entry, Progress, Tree, batch_bundle, runs_of, tree_bundle
+from nbsubagents.views.tree import Entry, Group, Progress, Tree, batch_bundle, runs_of, tree_bundle
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,22 @@ class Subject:
     def version(self) -> object:
         """Differs whenever a drawing would, and costs far less than one."""
         runs = [(id(r), len(r.events), r.status, r.live.activity) for r in self.states()]
-        streamed = self.item._state.live.streamed if isinstance(self.item, Run) else ""
+        streamed = control_of(self.item).state.live.streamed if isinstance(self.item, Run) else ""
         return runs, streamed, self.live and int(time.time())
 
     def tree(self) -> Tree:
-        return (
-            Tree.of_batch(self.item._group) if isinstance(self.item, Batch) else Tree(self.entries)
-        )
+        entry = None if self.item is None else entry_of(self.item)
+        return Tree.of_batch(entry) if isinstance(entry, Group) else Tree(self.entries)
 
     def bundle(self, selected: str | None = None) -> Bundle:
-        if isinstance(self.item, Run):
-            return card_bundle(self.item._state)
-        if isinstance(self.item, Batch):
-            return batch_bundle(self.item._group, selected=selected)
-        return tree_bundle(self.entries, selected=selected)
+        if self.item is None:
+            return tree_bundle(self.entries, selected=selected)
+        entry = entry_of(self.item)
+        return (
+            batch_bundle(entry, selected=selected)
+            if isinstance(entry, Group)
+            else card_bundle(entry)
+        )
 
     def line(self) -> str:
         """Where it stands, in words that need no template."""
@@ -74,10 +76,6 @@ class Subject:
 
     def find(self, key: str) -> Run | Batch | None:
         return next((item for item in _walk(self.launched()) if entry_of(item).id == key), None)
-
-
-def entry_of(item: Run | Batch) -> Entry:
-    return item._state if isinstance(item, Run) else item._group
 
 
 def _walk(items: Iterable[Run | Batch]) -> Iterator[Run | Batch]:

@@ -29,6 +29,10 @@ class Reply:
     detail: str = ""  # why the model refused
     unreadable_calls: set[str] = field(default_factory=set)  # ids of calls with broken input
 
+    @property
+    def call_ids(self) -> list[str]:
+        return [block["id"] for block in self.content if block["type"] == "tool_use"]
+
 
 class Listener(Protocol):
     def began(self, activity: str) -> None:

@@ -3,6 +3,7 @@
 import base64
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from nbsubagents.definitions.skills import Skill
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
@@ -23,6 +25,17 @@ class ToolInput(BaseModel):
 
 
 InputT = TypeVar("InputT")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the description of a built-in tool may depend on."""
+
+    tool_names: Collection[str] = ()
+    agent_types: Mapping[str, str] = field(default_factory=dict)  # with their descriptions
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    may_leave_sandbox: bool = False
+    result_schema: Json = field(default_factory=dict)
 
 
 @dataclass
@@ -43,11 +56,11 @@ class Tool(ABC, Generic[InputT]):
     # and holds back those after it.
     parallel = True
 
-    def spec(self) -> Json:
-        """The tool as the API is told of it."""
-        model: type = self.input_type
-        schema = input_schema(model)
-        return {"name": self.name, "description": description(self.name), "input_schema": schema}
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        """A built-in tool as the API is told of it. This needs no run, so a preview can show it."""
+        schema = input_schema(vars(cls)["input_type"])
+        return {"name": cls.name, "description": description(cls.name), "input_schema": schema}
 
     def parse(self, given: Json) -> InputT:
         assert issubclass(self.input_type, BaseModel)

@@ -7,7 +7,7 @@ from nbsubagents.execution.shell import run_shell
 from nbsubagents.schema.access import Access, Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Command, Effects
-from nbsubagents.tools.base import Outcome, Tool, ToolInput
+from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
 
 _DEFAULT_MILLISECONDS = 120_000
 _MOST_MILLISECONDS = 600_000
@@ -32,9 +32,10 @@ class Bash(Tool[BashInput]):
         self._place = place
         self._can_write = can_write
 
-    def spec(self) -> Json:
-        spec = super().spec()
-        if self._place.sandboxed and self._can_write:
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        spec = super().describe(offer)
+        if offer.may_leave_sandbox:
             return spec
         schema = spec["input_schema"]
         offered = {k: v for k, v in schema["properties"].items() if "Sandbox" not in k}

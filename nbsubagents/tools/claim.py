@@ -14,7 +14,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.events import Claimed
 from nbsubagents.schema.report import Claim, Evidence, Verdict
 from nbsubagents.schema.text import one_line
-from nbsubagents.tools.base import Outcome, Tool, ToolInput
+from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
 from nbsubagents.verify.checker import ClaimChecker
 
 _EVIDENCE_FIELDS = ("code", "source", "quote", "command", "absent")
@@ -60,17 +60,18 @@ class ClaimTool(Tool[ClaimInput]):
         self._tool_names = tool_names
         self._confinement = confinement
 
-    def spec(self) -> Json:
-        spec = super().spec()
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        spec = super().describe(offer)
         properties = dict(spec["input_schema"]["properties"], text={"type": "string"})
         schema: Json = {"type": "object", "properties": properties}
-        if "Agent" not in self._tool_names:
+        if "Agent" not in offer.tool_names:
             del properties["adopt"]
             schema["required"] = ["text"]
-        if "Python" not in self._tool_names:
+        if "Python" not in offer.tool_names:
             spec["description"] = re.sub(r"- `code`.*\n", "", spec["description"])
             del properties["code"]
-        if "Bash" not in self._tool_names:
+        if "Bash" not in offer.tool_names:
             spec["description"] = re.sub(r"- `command`.*\n", "", spec["description"])
             del properties["command"]
         return {**spec, "input_schema": schema}

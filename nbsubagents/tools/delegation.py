@@ -1,6 +1,5 @@
 """The Agent, SendMessage and TaskStop tools. The runtime hands them a `Team` to act through."""
 
-from collections.abc import Mapping
 from typing import Literal, Protocol
 
 from pydantic import Field
@@ -9,7 +8,7 @@ from nbsubagents.schema.access import Access
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.brief import Effort
 from nbsubagents.schema.text import one_line
-from nbsubagents.tools.base import Outcome, Tool, ToolInput
+from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
 
 # The list of types is paid for on every turn, so with many types each gets fewer words.
 _TYPES_CHARS = 40_000
@@ -50,18 +49,18 @@ class Team(Protocol):
     async def stop(self, handle: str) -> Outcome: ...
 
 
-class Agent(Tool[AgentInput]):
+class AgentTool(Tool[AgentInput]):
     name = "Agent"
     input_type = AgentInput
 
-    def __init__(self, team: Team, types: Mapping[str, str]) -> None:
+    def __init__(self, team: Team) -> None:
         self._team = team
-        self._types = types
 
-    def spec(self) -> Json:
-        spec = super().spec()
-        width = max(80, _TYPES_CHARS // max(1, len(self._types)))
-        lines = [f"- {name}: {one_line(text, width)}" for name, text in self._types.items()]
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        spec = super().describe(offer)
+        width = max(80, _TYPES_CHARS // max(1, len(offer.agent_types)))
+        lines = [f"- {name}: {one_line(text, width)}" for name, text in offer.agent_types.items()]
         return {**spec, "description": "\n".join([spec["description"], *lines])}
 
     def access(self, args: AgentInput) -> Access:

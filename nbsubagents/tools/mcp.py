@@ -49,7 +49,7 @@ class McpConnection:
         self._holder: asyncio.Task[str] | None = None
         self._lifetime: Any = None
 
-    async def open(self) -> list[Tool[Any]]:
+    async def open(self) -> list["McpTool"]:
         """Start the server, or start it again, and list its tools."""
         await self.close()
         try:
@@ -108,14 +108,14 @@ class McpConnection:
                 problem = f"{problem} {_last_words(log)}"
         return problem
 
-    def _tools(self, listed: list[Any]) -> list[Tool[Any]]:
+    def _tools(self, listed: list[Any]) -> list["McpTool"]:
         tools: dict[str, Tool[Any]] = {}
         # Sorted, because the order of tools is part of the cached prompt.
         for remote in sorted(listed, key=lambda remote: remote.name):
             name = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{self.name}__{remote.name}")
             if len(name) > _MAX_NAME or name in tools:
                 name = f"{name[: _MAX_NAME - 9]}_{digest(remote.name)[:8]}"
-            tools[name] = _McpTool(self, name, remote)
+            tools[name] = McpTool(self, name, remote)
         return list(tools.values())
 
     async def call(self, tool: str, arguments: Json) -> Any:
@@ -131,7 +131,7 @@ class McpConnection:
         raise ToolError(f"MCP server {self.name!r}: {problem}")
 
 
-class _McpTool(Tool[Json]):
+class McpTool(Tool[Json]):
     def __init__(self, connection: McpConnection, name: str, remote: Any) -> None:
         self.name, self._connection, self._remote = name, connection, remote
         self.parallel = bool(remote.annotations and remote.annotations.read_only_hint)

@@ -8,7 +8,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import InputError, ToolError
-from nbsubagents.tools.base import Outcome, Tool, description, explain
+from nbsubagents.tools.base import Offer, Outcome, Tool, description, explain
 
 
 class ResultType:
@@ -58,12 +58,13 @@ class Result(Tool[Json]):
         self._accepted = accepted
         self._rejected = rejected
 
-    def spec(self) -> Json:
-        value = dict(self._type.schema)
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        value = dict(offer.result_schema)
         schema = {"type": "object", "properties": {"value": value}, "required": ["value"]}
         if "$defs" in value:
             schema["$defs"] = value.pop("$defs")
-        return {"name": self.name, "description": description(self.name), "input_schema": schema}
+        return {"name": cls.name, "description": description(cls.name), "input_schema": schema}
 
     def parse(self, given: Json) -> Json:
         return given

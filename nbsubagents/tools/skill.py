@@ -10,7 +10,7 @@ from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError, unknown
 from nbsubagents.schema.text import one_line
-from nbsubagents.tools.base import Outcome, Tool, ToolInput
+from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
 
 
 class SkillInput(ToolInput):
@@ -26,9 +26,10 @@ class SkillTool(Tool[SkillInput]):
         self._skills = skills
         self._scope = scope
 
-    def spec(self) -> Json:
-        spec = super().spec()
-        lines = [f"- {s.name}: {one_line(s.description, 300)}" for s in self._skills.values()]
+    @classmethod
+    def describe(cls, offer: Offer) -> Json:
+        spec = super().describe(offer)
+        lines = [f"- {s.name}: {one_line(s.description, 300)}" for s in offer.skills.values()]
         return {**spec, "description": "\n".join([spec["description"], *lines])}
 
     async def run(self, args: SkillInput) -> Outcome:

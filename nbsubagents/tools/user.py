@@ -79,10 +79,11 @@ def check_function(function: Function) -> str:
 
 
 class UserTool(Tool[BaseModel]):
-    def __init__(self, function: Function, record: Recorder) -> None:
+    def __init__(self, function: Function, record: Recorder | None = None) -> None:
+        """`record` stores a result for code to use. A run sets it before the first call."""
         self.name = _name(function)
         self.input_type, self._schema = _inputs(function, self.name)
-        self._function, self._record = function, record
+        self._function, self.record = function, record
 
     def spec(self) -> Json:
         description = inspect.getdoc(self._function) or f"The user's function {self.name}."
@@ -105,7 +106,7 @@ class UserTool(Tool[BaseModel]):
             return Outcome(self._failure(error), is_error=True, effects=effects)
         if value is None:
             return Outcome("Done; nothing was returned.", effects=effects)
-        stored = await self._record(self.name, value)
+        stored = await self.record(self.name, value) if self.record else None
         text = await in_daemon_thread(lambda: _show(stored[0] if stored else "result", value))
         if stored is None:
             text = cut(text, MAX_CHARS, "Ask for less.")

@@ -18,13 +18,14 @@ AT_ONCE = 200
 
 def nbsubagents(url):
     import nbsubagents as nbs
+    from nbsubagents.runtime.api.run import control_of
 
     agents = nbs.Subagents(base_url=url, model=MODEL, max_concurrent=AT_ONCE, token_budget=10**9)
 
     def run(count):
         batch = agents.spawn_each(BRIEF, range(count), max_turns=1000, fresh=True).wait()
         assert all(run.status == "done" and not run.report.actions.errors for run in batch)
-        return sum(run._state.turns for run in batch)
+        return sum(control_of(run).state.turns for run in batch)
 
     return run
 

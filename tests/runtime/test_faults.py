@@ -1,13 +1,13 @@
 """A run survives what the API does on a bad day, and runs no tool twice."""
 
 import threading
-import time
 
 import pytest
 
 import nbsubagents as nbs
 from nbsubagents.runtime.agent import model_call as caller
 from tests.support.api import Turn, call, last_message, text
+from tests.support.cards import wait_until_shown
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_the_wait_is_shown_and_can_be_stopped(spawn, api):
     busy = (429, {"type": "rate_limit_error"}, {"retry-after": "200"})
     api.on("go", Turn([text("Fine.")], faults=[busy]))
     run = spawn()
-    while "try 2" not in run._state.live.activity:
+    while "try 2" not in run._repr_mimebundle_()["text/plain"]:
         with pytest.raises(TimeoutError):
             run.wait(0.01)
     assert "try 2 in 200 s" in run._repr_mimebundle_()["text/plain"]
@@ -141,17 +141,15 @@ def test_fifty_agents_all_finish_against_a_server_that_admits_ten(make_agents, a
 )
 def test_odd_tool_output_does_no_harm(agents, api, value):
     api.on("go", [call("odd")], "Fine.")
-    run = agents.spawn("go", extra_tools=[nbs.tool(lambda: value, name="odd")])
-    assert run.wait().text == "Fine."
-    assert agents.spawn("go", extra_tools=run._job.brief.extra_tools).replayed
+    tools = [nbs.tool(lambda: value, name="odd")]
+    assert agents.spawn("go", extra_tools=tools).wait().text == "Fine."
+    assert agents.spawn("go", extra_tools=tools).replayed
 
 
 def test_a_reply_that_is_stopped_is_still_paid_for(agents, api):
     api.on("go", Turn([text("word " * 40)], hold=threading.Event()))
     run = agents.spawn("go")
-    while not run._state.live.streamed:
-        assert run.status.live
-        time.sleep(0.01)
+    wait_until_shown(run, "word word")
     run.stop()
     assert run.usage.input_tokens == 1000
     assert run.usage.cost > 0

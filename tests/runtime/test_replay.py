@@ -174,7 +174,7 @@ def test_tells_replay_in_order_and_a_new_one_branches(launch, api, make_agents):
     assert again.replayed
     assert len(api.requests) == 3
 
-    with pytest.raises(nbs.ReplayError, match="not told"):
+    with pytest.raises(nbs.ReplayError, match="No stored answer"):
         launch(settings={"replay": "only"}).tell("c")
     other = launch()
     assert other.tell("c").wait().text == "Two."
@@ -194,7 +194,7 @@ def test_a_tell_to_a_live_run_is_replayed_too(agents, api):
     run.wait()
     assert agents.spawn("go").tell("Rather this.").wait().text == "Two."
     assert len(api.requests) == 2
-    assert len(agents._launched) == 1
+    assert len(agents.runs.launched) == 1
 
 
 def test_a_limited_run_is_replayed_as_limited(agents, api):
@@ -237,7 +237,7 @@ def test_two_agents_that_edit_one_file_both_replay(make_agents, api, project):
 
     def run_all():
         agents = make_agents(permission_mode="acceptEdits")
-        return [agents.spawn(word).wait()._state.replayed for word in ("first", "second")]
+        return [(run := agents.spawn(word)).wait() and run.replayed for word in ("first", "second")]
 
     assert [run_all(), run_all()] == [[False, False], [True, True]]
     assert (project / "a.py").read_text() == "first\nsecond\n# end\n"

@@ -178,8 +178,8 @@ def test_clean_removes_old_runs_but_not_live_ones_or_unmerged_work(agents, api, 
     agents.spawn("edit", name="edit", isolation="worktree").wait()
     agents.spawn("compute", name="compute").wait()
     agents.spawn("slow", name="slow")
-    assert clean(agents._services, days=1).runs == 0
-    cleaned = clean(agents._services, days=0)
+    assert clean(agents.runs, days=1).runs == 0
+    cleaned = clean(agents.runs, days=0)
     assert (cleaned.runs, cleaned.with_work) == (1, 1)
     assert list(agents.runs) == ["edit", "slow"]
     assert "+work" in agents.runs["edit"].diff()

@@ -1,13 +1,13 @@
 """Delegation, steering and forks."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import nbsubagents as nbs
 from tests.support.api import Turn, call, last_message, text
+from tests.support.cards import wait_until_shown
 
 
 def delegate(prompt, **more):
@@ -199,8 +199,7 @@ def test_a_parent_waits_for_a_child_that_the_user_resumed(agents, api):
     api.wait_for(2, "Lead")
     run.children[0].tell("More.")
     lead.set()
-    while run.status.live and run._state.live.activity != "waiting for its agents":
-        time.sleep(0.01)
+    wait_until_shown(run, "waiting for its agents")
     child.set()
     assert run.wait().text == "Late."
     assert run.children[0].report.text == "Two."
@@ -225,8 +224,7 @@ def test_stop_ends_a_run_whose_variables_cannot_be_fetched(agents, api):
     )
     api.on("go", [call("Python", code=jam)], "Done.")
     run = agents.spawn("go", allow="Python")
-    while run._state.turns < 2 or run._job._is_open:
-        time.sleep(0.01)
+    wait_until_shown(run, "storing its variables")
     run.stop()
     assert run.status == "done"
     with pytest.raises(nbs.InputError, match="stopped before"):

@@ -4,7 +4,7 @@ import subprocess
 
 from nbsubagents import AgentDefinition
 from nbsubagents.runtime.base.frontend import Frontend
-from nbsubagents.runtime.spec.launch import Project
+from nbsubagents.runtime.spec.project import Project
 from tests.support.api import call
 from tests.support.files import make
 
@@ -47,16 +47,23 @@ def delegate(prompt, type_="general-purpose", **given):
     return call("Agent", prompt=prompt, subagent_type=type_, **given)
 
 
+def results(run):
+    """In the order that the calls were made."""
+    finished = {event["call"]: event for event in run.events if event["type"] == "tool_finished"}
+    replies = [event["content"] for event in run.events if event["type"] == "replied"]
+    return [finished[b["id"]] for blocks in replies for b in blocks if b["type"] == "tool_use"]
+
+
 def outcomes(run):
-    return [each.result.outcome for each in run._state.calls.values()]
+    return [result["outcome"] for result in results(run)]
 
 
 def outputs(run):
-    return [each.output for each in run._state.calls.values()]
+    return ["".join(b.get("text", "") for b in result["content"]) for result in results(run)]
 
 
 def notes(run):
-    return "\n".join(note.text for note in run._state.notes)
+    return "\n".join(event["text"] for event in run.events if event["type"] == "noted")
 
 
 def offered(request):
@@ -70,7 +77,7 @@ def hook(command, matcher="", event="PreToolUse", **options):
 
 def trust(agents):
     """What `%agents trust` does."""
-    Project(agents._services).trust.grant()
+    Project(agents.runs.resources).trust.grant()
 
 
 def git(folder, *arguments):

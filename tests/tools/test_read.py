@@ -12,6 +12,7 @@ from nbsubagents.files.documents import file_digest, read_text
 from nbsubagents.files.scope import Scope
 from nbsubagents.schema.effects import FileRead
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.tools.base import Offer
 from nbsubagents.tools.read import Read
 from nbsubagents.tools.search import Glob, Grep
 from tests.support.files import code, make, notebook, picture, plot, printed
@@ -29,8 +30,10 @@ def decoded(block):
 
 def test_the_three_reading_tools_cost_under_3000_characters(hands):
     tools = [Read(hands.scope, {}), Grep(hands.scope), Glob(hands.scope)]
-    assert len(json.dumps([tool.spec() for tool in tools])) < 3000
-    assert {"-i", "-A", "head_limit"} <= set(tools[1].spec()["input_schema"]["properties"])
+    assert len(json.dumps([tool.describe(Offer()) for tool in tools])) < 3000
+    assert {"-i", "-A", "head_limit"} <= set(
+        tools[1].describe(Offer())["input_schema"]["properties"]
+    )
 
 
 @pytest.mark.parametrize("saved", ["é\nb\n", "é\r\nb\r\n", "é\rb", "\ufeffé\r\nb"])

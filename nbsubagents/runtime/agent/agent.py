@@ -1,204 +1,186 @@
-"""One stretch of an agent's work, from launch or resumption to its `finished` record."""
+"""One agent at work, from its launch or resumption to its `finished` record."""
 
 import asyncio
 import time
 import traceback
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from nbsubagents.briefing.messages import notice
-from nbsubagents.briefing.prompt import text_block
-from nbsubagents.definitions.settings import McpServer
 from nbsubagents.git import worktree as worktrees
 from nbsubagents.guards.hooks import Hooks
 from nbsubagents.journal.journal import REPLAYABLE
 from nbsubagents.models.credentials import redact
-from nbsubagents.runtime.agent import prompt as first_request
-from nbsubagents.runtime.agent.children import Team
-from nbsubagents.runtime.agent.loop import Loop
-from nbsubagents.runtime.agent.model_call import Caller
-from nbsubagents.runtime.agent.report_check import Acceptance, NoResult, audited
-from nbsubagents.runtime.agent.tool_call import Dispatcher, close_open_calls
+from nbsubagents.runtime.agent import prompt
+from nbsubagents.runtime.agent.children import Children
+from nbsubagents.runtime.agent.model_call import ModelCaller
+from nbsubagents.runtime.agent.replies import Replies
+from nbsubagents.runtime.agent.report_check import NoResult, ReportCheck
+from nbsubagents.runtime.agent.tool_call import ToolCaller
 from nbsubagents.runtime.agent.toolbox import Toolbox
 from nbsubagents.runtime.base.budget import LimitReached
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.python_session import Workbench
-from nbsubagents.runtime.replay.inputs import dependencies, index_edits
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.runtime.replay.inputs import index_edits, inputs_of
 from nbsubagents.runtime.replay.key import replay_key
-from nbsubagents.runtime.spec.agent_spec import Assignment, Station
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.report import Findings, Status
 
-
-@dataclass
-class Equipment:
-    """What an agent works with. Building it starts no process, so the preview uses it too."""
-
-    station: Station
-    hooks: Hooks | None
-    bench: Workbench
-    team: Team
-    acceptance: Acceptance
-    toolbox: Toolbox
+# With fewer turns than this, none is set aside for a partial report.
+_FEWEST_TURNS_FOR_WRAP_UP = 4
 
 
-def equip(job: Job, assignment: Assignment, worktree: ev.Worktree | None) -> Equipment:
-    station, project = assignment.station(worktree), assignment.launch.project
-    hooks = None
-    if hookset := assignment.launch.hooks(assignment.definition):
-        hooks = Hooks(
-            hookset,
-            agent_id=job.state.id,
-            agent_type=assignment.definition.name,
-            session_id=project.store.owner,
-            transcript_path=project.store.journal_path(job.state.id),
-            root=project.root,
-            cwd=station.scope.cwd,
-            permission_mode=station.policy.mode,
-        )
-    bench = Workbench(job.state, assignment, station)
-    team = Team(job, assignment, station, bench)
-    acceptance = Acceptance(job, assignment, station.scope, hooks)
-    toolbox = Toolbox(job, assignment, station, bench, team, acceptance.result_tool())
-    return Equipment(station, hooks, bench, team, acceptance, toolbox)
+async def run_agent(control: RunControl, spec: AgentSpec) -> None:
+    await Agent(control, spec).live()
 
 
-class Stint:
-    def __init__(self, job: Job, assignment: Assignment) -> None:
-        self._job, self._assignment, self._launch = job, assignment, assignment.launch
+class Agent:
+    def __init__(self, control: RunControl, spec: AgentSpec) -> None:
+        self._control, self._spec, self._launch = control, spec, spec.launch
+        self._replies = Replies(control)
+        self._model = ModelCaller(control, spec)
         self._place_in_batch = AsyncExitStack()
-        # A child at work in its parent's worktree leaves the care of it to that parent.
-        borrows = assignment.parent is not None and assignment.isolation != "worktree"
-        self._worktree = job.state.prompt.worktree if job.state.prompt and not borrows else None
-        self._making_worktree: asyncio.Task[None] | None = None
-        self._equipment: Equipment | None = None
-        self._loop: Loop | None = None
+        self._entering_worktree: asyncio.Task[None] | None = None
+        self._is_equipped = False
 
     async def live(self) -> None:
-        job = self._job
-        # Only the work is ever cancelled, so winding up always runs to its end.
+        control = self._control
+        # Only the work is ever cancelled, so tearing down always runs to its end.
         work = asyncio.create_task(self._work())
-        job.attach(work)
+        control.attach(work)
         await asyncio.wait([work])
-        job.attach(None)
-        job.close_inbox()
+        control.attach(None)
+        control.close_inbox()
         ending = self._ending(work)
         try:
-            ending = await self._wind_up(ending)
+            ending = await self._tear_down(ending)
         except Exception as error:
             ending = ending.model_copy(update={"status": Status.FAILED, "error": _describe(error)})
-        job.journal.record(ending.model_copy(update={"at": time.time()}))
-        started = job.state.started
+        control.record(ending.model_copy(update={"at": time.time()}))
+        started, live = control.state.started, control.state.live
         if ending.status in REPLAYABLE and started.parent is None:
-            self._launch.project.store.point(replay_key(started.identity), started.id)
-        job.state.live.activity = job.state.live.streamed = ""
-        self._assignment.held.release()
+            control.store.point(replay_key(started.identity), started.id)
+        live.activity = live.streamed = ""
+        self._spec.data.release()
         await self._place_in_batch.aclose()
-        self._launch.services.working.discard(job)
-        job.done.set_result(None)
 
     async def _work(self) -> Findings:
-        job, assignment = self._job, self._assignment
-        if assignment.item is not None:
+        if self._spec.item is not None:
             await self._place_in_batch.enter_async_context(self._launch.active_items)
-        job.state.live.activity = "starting"
-        seconds = assignment.brief.timeout
+        self._control.state.live.activity = "starting"
+        seconds = self._spec.limits.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                kit = await self._prepare()
-                dispatcher = Dispatcher(job, assignment, kit.station, kit.toolbox, kit.hooks)
-                caller, turns = Caller(job, assignment), assignment.limits.max_turns
-                self._loop = Loop(job, caller, dispatcher, kit.acceptance, kit.team, turns)
-                return await self._loop.run()
+                await self._set_up()
+                return await self._loop()
         except TimeoutError:
-            if deadline.expired():
-                raise LimitReached(
-                    "timeout", f"It reached its time limit of {seconds:g} s."
-                ) from None
-            raise
+            if not deadline.expired():
+                raise
+            raise LimitReached("timeout", f"It reached its time limit of {seconds:g} s.") from None
 
-    async def _prepare(self) -> Equipment:
-        job, assignment = self._job, self._assignment
-        if self._worktree or assignment.isolation == "worktree":
-            self._making_worktree = asyncio.create_task(self._enter_worktree())
-            await asyncio.shield(self._making_worktree)
-        kit, servers, warnings = await asyncio.to_thread(self._equip)
-        self._equipment = kit
-        if servers:
-            await kit.toolbox.connect(servers)
-        for note in (*(ev.Noted(text=text) for text in warnings), *kit.toolbox.notes):
-            job.note(note.text, note.level)
-        if not any(isinstance(e, ev.Told) and e.origin == "brief" for e in job.state.events):
-            for event in await asyncio.to_thread(self._opening, kit):
-                job.journal.record(event)
-        else:
-            self._pick_up()
-        assert job.state.prompt is not None
-        if any("type" in spec and spec not in kit.toolbox.web for spec in job.state.prompt.tools):
-            raise SubagentsError(
-                "Its history has web tools, which cannot be taken away and are not allowed now. "
-                "Allow WebSearch and WebFetch as they were, or launch a new run."
-            )
-        if kit.hooks:
-            greeting = await kit.hooks.start()
+    async def _loop(self) -> Findings:
+        """Ask the model and act on its reply, until a report stands. Any other ending is raised."""
+        control, replies, turns = self._control, self._replies, self._spec.limits.max_turns
+        out_of_turns = LimitReached("max_turns", f"It reached its limit of {turns} turns.")
+        reserved = int(turns >= _FEWEST_TURNS_FOR_WRAP_UP)
+        for turns_left in reversed(range(turns)):
+            limit = out_of_turns if turns_left < reserved else None
+            if self._model.context_nearly_full:
+                limit = LimitReached("context", "Its context is nearly full.")
+            if not replies.is_paused:
+                control.read_inbox()
+                if limit:
+                    prompt.tell(control, notice("wrap_up"))
+            reply = await self._model.call()
+            step = replies.read(reply, awaits_children=self._children.is_busy())
+            if step == "run tools":
+                await self._tools.run(reply)
+                replies.after_tools()
+                self._check.give_up_if_hopeless()
+            if limit:
+                raise limit
+            if step == "report" and (findings := await self._conclude(turns_left, reserved)):
+                return findings
+        raise out_of_turns
+
+    async def _conclude(self, turns_left: int, reserved: int) -> Findings | None:
+        """The findings if the report stands, or None if the agent has more to read or to mend."""
+        children, control = self._children, self._control
+        if children.is_busy() and turns_left:
+            await children.wait_for_news()
+        if children.is_busy() or control.has_mail:
+            return None
+        findings = await self._check.judge(self._replies.text, may_send_back=turns_left > reserved)
+        if findings:
+            findings = await children.review(findings)
+        return findings if findings and control.close_inbox(only_if_empty=True) else None
+
+    async def _set_up(self) -> None:
+        control, earlier = self._control, self._control.state.prompt
+        # A child at work in its parent's worktree leaves the care of that worktree to the parent.
+        had_worktree = earlier.worktree if earlier else None
+        if self._spec.own_isolation == "worktree" or (had_worktree and not self._spec.parent):
+            self._entering_worktree = asyncio.create_task(self._enter_worktree(had_worktree))
+            await asyncio.shield(self._entering_worktree)
+        spec = self._spec
+        toolbox = await asyncio.to_thread(Toolbox, spec)
+        hooks = self._hooks()
+        self._session = PythonSession(
+            self._launch.resources,
+            control.state,
+            control.store,
+            spec.scope,
+            spec.data,
+            sandboxed=spec.sandboxed,
+        )
+        self._children = Children(control, spec, self._session, run_agent)
+        self._check = ReportCheck(control, spec, hooks)
+        self._tools = ToolCaller(control, spec, toolbox, hooks)
+        self._toolbox, self._is_equipped = toolbox, True
+        if spec.isolation == "remote" and "Python" in spec.toolset.names:
+            await self._session.move_to_cluster()
+        await toolbox.equip(control, self._session, self._children, self._check.result_tool())
+        await prompt.begin_history(control, spec, toolbox)
+        if hooks:
+            greeting = await hooks.start()
             for warning in greeting.warnings:
-                job.note(warning)
+                control.note(warning)
             if greeting.context.strip():
-                job.journal.record(ev.Told(origin="hook", content=[text_block(greeting.context)]))
-        return kit
+                prompt.tell(control, greeting.context, origin="hook")
 
-    def _equip(self) -> tuple[Equipment, list[McpServer], list[str]]:
-        kit = equip(self._job, self._assignment, self._worktree)
-        return kit, kit.toolbox.mcp_servers(), first_request.warnings(self._assignment, kit.station)
-
-    async def _enter_worktree(self) -> None:
-        root = self._launch.project.root
-        if self._worktree:
-            await asyncio.to_thread(worktrees.reopen, root, self._worktree)
+    async def _enter_worktree(self, worktree: ev.Worktree | None) -> None:
+        root, notes = self._control.root, list[str]()
+        if worktree:
+            await asyncio.to_thread(worktrees.reopen, root, worktree)
         else:
-            self._worktree, notes = await asyncio.to_thread(
-                worktrees.create, root, self._job.state.id
-            )
-            for text in notes:
-                self._job.note(text)
+            run_id = self._control.state.id
+            worktree, notes = await asyncio.to_thread(worktrees.create, root, run_id)
+        self._spec = self._spec.with_worktree(worktree)
+        for text in notes:
+            self._control.note(text)
 
-    def _opening(self, kit: Equipment) -> list[ev.Event]:
-        assignment, names = self._assignment, kit.toolbox.names
-        blocks = first_request.opening(assignment, names).blocks(assignment.cache_marker)
-        worktree = kit.station.worktree
-        if fork := assignment.fork_of:
-            prompt = fork.model_copy(update={"worktree": worktree})
-            notices = ["fork", "fork_worktree"] if self._worktree else ["fork"]
-            blocks[:0] = [text_block(notice(name)) for name in notices]
-        else:
-            sandboxed = kit.bench.place.sandboxed
-            system = first_request.system_prompt(
-                assignment, kit.station, names, sandboxed=sandboxed
-            )
-            prompt = ev.Prompted(system=system, tools=kit.toolbox.specs(), worktree=worktree)
-        return [prompt, ev.Told(origin="brief", content=blocks)]
-
-    def _pick_up(self) -> None:
-        """Make a resumed run's history valid again, and tell it what is no longer there."""
-        job = self._job
-        close_open_calls(job, notice("call_abandoned"))
-        texts = []
-        if any(call.tool in ("Python", "Bash") for call in job.state.calls.values()):
-            texts.append(notice("worker_gone"))
-        if missing := ", ".join(self._assignment.held.missing):
-            texts.append(f"These shared variables are no longer available: {missing}.")
-        if cut_short := [run for run in job.state.children if run.status is not Status.DONE]:
-            listed = ", ".join(f"{run.started.name or run.id} ({run.status})" for run in cut_short)
-            texts.append(f"These agents of yours are not running, and did not finish: {listed}.")
-        if texts:
-            job.journal.record(ev.Told(origin="runtime", content=list(map(text_block, texts))))
+    def _hooks(self) -> Hooks | None:
+        spec, store, run_id = self._spec, self._control.store, self._control.state.id
+        if not (hookset := self._launch.hooks(spec.definition)):
+            return None
+        return Hooks(
+            hookset,
+            agent_id=run_id,
+            agent_type=spec.definition.name,
+            session_id=store.owner,
+            transcript_path=store.journal_path(run_id),
+            root=spec.project.root,
+            cwd=spec.scope.cwd,
+            permission_mode=spec.policy.mode,
+        )
 
     def _ending(self, work: asyncio.Task[Findings]) -> ev.Finished:
-        partial = Findings(text=(self._loop and self._loop.text.strip()) or "")
+        partial = Findings(text=self._replies.text)
         if work.cancelled():
-            return ev.Finished(status=Status.STOPPED, error=self._job.stop_reason, findings=partial)
+            reason = self._control.stop_reason
+            return ev.Finished(status=Status.STOPPED, error=reason, findings=partial)
         match work.exception():
             case None:
                 return ev.Finished(status=Status.DONE, findings=work.result())
@@ -211,44 +193,41 @@ class Stint:
             case error:
                 return ev.Finished(status=Status.FAILED, error=_describe(error), findings=partial)
 
-    async def _wind_up(self, ending: ev.Finished) -> ev.Finished:
-        job, kit = self._job, self._equipment
-        update: dict[str, object] = {}
-        if kit:
-            await asyncio.gather(
-                kit.team.disband(), kit.bench.close(job.stopping), kit.toolbox.close()
-            )
-            close_open_calls(job, notice("call_abandoned"))
-            update = await asyncio.to_thread(self._take_stock, kit, ending)
-        if job.state.prompt:
-            for unread in job.collect():
-                job.journal.record(unread)
-        if self._making_worktree:
-            await asyncio.wait([self._making_worktree])
-        if self._worktree and not self._launch.services.uses(self._worktree, apart_from=job):
-            root = self._launch.project.root
-            if await asyncio.to_thread(worktrees.remove_if_unchanged, root, self._worktree):
-                job.note("Its worktree had no changes, and was removed.", "info")
-        return ending.model_copy(update=update)
+    async def _tear_down(self, ending: ev.Finished) -> ev.Finished:
+        control = self._control
+        if self._is_equipped:
+            closing = self._session.close(control.stopping)
+            await asyncio.gather(self._children.stop_all(), closing, self._toolbox.close())
+            prompt.close_open_calls(control, notice("call_abandoned"))
+            ending = await asyncio.to_thread(self._take_stock, ending)
+        if control.state.prompt:
+            control.read_inbox()
+        if self._entering_worktree:
+            await asyncio.wait([self._entering_worktree])
+        worktree, resources = self._spec.own_worktree, self._launch.resources
+        if (
+            worktree
+            and not resources.is_in_use(worktree, apart_from=control)
+            and await asyncio.to_thread(worktrees.remove_if_unchanged, control.root, worktree)
+        ):
+            control.note("Its worktree had no changes, and was removed.", "info")
+        return ending
 
-    def _take_stock(self, kit: Equipment, ending: ev.Finished) -> dict[str, object]:
-        job, scope, findings = self._job, kit.station.scope, ending.findings
+    def _take_stock(self, ending: ev.Finished) -> ev.Finished:
+        """Add to an ending the variables that were stored, and what a replay must check."""
+        control, session, findings = self._control, self._session, ending.findings
         if ending.status is not Status.DONE and findings.text and not findings.failures:
-            findings = audited(job, scope, findings.text)
-        files, searches = dependencies(job.state, scope, self._launch.scope)
-        if job.parent is None:
-            index_edits(job.state, job.journal.store)
-        earlier = [event for event in job.state.events if isinstance(event, ev.Finished)]
+            findings = self._check.audit(findings.text)
+        files, searches = inputs_of(control.state, self._spec.scope, self._launch.scope)
+        if control.parent is None:
+            index_edits(control.state, control.store)
+        earlier = [event for event in control.state.events if isinstance(event, ev.Finished)]
         variables = {name: value for old in earlier for name, value in old.variables.items()}
-        for name in kit.bench.not_kept:
+        for name in session.not_kept:
             variables.pop(name, None)
-        return {
-            "findings": findings,
-            "files": files,
-            "searches": searches,
-            "variables": variables | kit.bench.kept,
-            "not_kept": kit.bench.not_kept,
-        }
+        stock = {"findings": findings, "files": files, "searches": searches}
+        kept = {"variables": variables | session.kept, "not_kept": session.not_kept}
+        return ending.model_copy(update={**stock, **kept})
 
 
 def _describe(error: BaseException) -> str:

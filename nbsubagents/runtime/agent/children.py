@@ -1,19 +1,18 @@
 """An agent's children: launching them, hearing from them, and ending them."""
 
 import asyncio
-from dataclasses import replace
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from nbsubagents.briefing.messages import child_report, inert, notice, review_brief
 from nbsubagents.briefing.prompt import text_block
 from nbsubagents.guards.rulebook import parse_mode, stricter
 from nbsubagents.journal.journal import Journal
-from nbsubagents.runtime.agent.starting import resume, start
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.python_session import Workbench
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.replay.key import definition_digest
-from nbsubagents.runtime.spec.agent_spec import Assignment, Station, assign
-from nbsubagents.runtime.spec.forking import fork_prompt
-from nbsubagents.runtime.spec.stored_brief import former_model, former_tools, stored_brief
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
+from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, make_brief
 from nbsubagents.schema.errors import InputError, ToolError, unknown
@@ -22,45 +21,53 @@ from nbsubagents.tools.base import Outcome
 from nbsubagents.tools.delegation import AgentInput
 
 
-class Team:
+class Children:
+    """`run_agent` does the work of one child, as it does that of this agent."""
+
     def __init__(
-        self, job: Job, assignment: Assignment, station: Station, bench: Workbench
+        self,
+        control: RunControl,
+        spec: AgentSpec,
+        session: PythonSession,
+        run_agent: Callable[[RunControl, AgentSpec], Coroutine[Any, Any, None]],
     ) -> None:
-        self._job, self._assignment, self._station = job, assignment, station
-        self._launch = assignment.launch
-        self._bench = bench
-        self._awaited: dict[Job, asyncio.Task[None]] = {}  # children whose report is still to come
+        self._control, self._spec, self._session = control, spec, session
+        self._launch, self._project = spec.launch, spec.project
+        self._resources, self._settings = self._launch.resources, self._launch.settings
+        self._run_agent = run_agent
+        # The children whose reports are still to come, each with the task that will deliver it.
+        self._awaited: dict[RunControl, asyncio.Task[None]] = {}
 
     def is_busy(self) -> bool:
         """Whether a report is to come. A child that the user has resumed is awaited from here."""
-        for child in self._job.children:
-            if not child.done.done() and child not in self._awaited:
+        for child in self._control.children:
+            if child.is_at_work and child not in self._awaited:
                 self._await_report(child)
         return bool(self._awaited)
 
     def type_name(self, given: str) -> str:
-        project = self._launch.project
-        is_fork = given == "fork" and given not in project.listing.types
+        project = self._project
+        is_fork = given == "fork" and given not in project.types
         name = given if is_fork else project.definition(given).name
-        allowed = self._assignment.toolset.agent_types
+        allowed = self._spec.toolset.agent_types
         if allowed is not None and name not in allowed:
             raise ToolError(f"This agent may launch only: {', '.join(allowed)}.")
         return name
 
     async def delegate(self, task: AgentInput) -> Outcome:
-        services = self._launch.services
-        if self._assignment.is_fork and task.subagent_type == "fork":
+        resources, most = self._resources, self._settings.max_spawns
+        if self._spec.is_fork and task.subagent_type == "fork":
             raise ToolError("A fork cannot fork again.")
-        if services.spawns >= services.settings.max_spawns:
-            raise ToolError(
-                f"max_spawns ({services.settings.max_spawns}) is reached. Do it yourself."
-            )
-        if task.name and any(task.name == child.state.started.name for child in self._job.children):
+        if resources.spawns >= most:
+            raise ToolError(f"max_spawns ({most}) is reached. Do it yourself.")
+        if task.name and any(
+            task.name == child.state.started.name for child in self._control.children
+        ):
             raise ToolError(f"The name {task.name!r} is taken. Choose another, or use SendMessage.")
-        assignment = self._assign(task)
-        child = self._spawn(assignment)
-        services.spawns += 1
-        preferred = assignment.definition.background
+        spec = self._spec_for(task)
+        child = self._spawn(spec)
+        resources.spawns += 1
+        preferred = spec.definition.background
         in_background = preferred or (
             preferred is None if task.run_in_background is None else task.run_in_background
         )
@@ -70,66 +77,72 @@ class Team:
             return Outcome(f"{handle} is running. Its report will arrive as a message.")
         return await self._report_of(child)
 
-    def _assign(self, task: AgentInput) -> Assignment:
+    def _spec_for(self, task: AgentInput) -> AgentSpec:
         options = task.model_dump(include={"name", "description", "model", "effort", "isolation"})
-        if self.type_name(task.subagent_type) in self._launch.project.listing.types:
-            return self._assign_child(make_brief(task.prompt, task.subagent_type, options))
-        own = self._assignment
-        brief = make_brief(task.prompt, own.definition, {**options, "effort": own.effort})
+        if self.type_name(task.subagent_type) in self._project.types:
+            return self._child_spec(make_brief(task.prompt, task.subagent_type, options))
+        own = self._spec
         definition = own.definition.model_copy(update={"isolation": None, "background": None})
-        return replace(
-            self._assign_child(brief),
-            definition=definition,
-            toolset=own.toolset,
-            choice=replace(own.choice, reason="as the agent it was forked from"),
-            fork_of=fork_prompt(self._job.state),
-            is_fork=True,
-        )
+        brief = make_brief(task.prompt, definition, {**options, "effort": own.effort})
+        source = EarlierRun(self._control, self._project, self._settings)
+        return AgentSpec.for_fork(self._launch, brief, own.data.lend(), source, own)
 
-    def _assign_child(self, brief: Brief) -> Assignment:
-        assignment = assign(self._launch, brief, self._station, self._assignment.depth + 1)
-        assignment.held = self._assignment.held.lend()
-        return assignment
+    def _child_spec(self, brief: Brief) -> AgentSpec:
+        names = (child.state.started.name for child in self._control.children)
+        return AgentSpec.for_child(self._spec, brief, tuple(filter(None, names)))
 
-    def _spawn(self, assignment: Assignment) -> Job:
-        job = self._job
-        assignment.check()
-        assignment.roster = [name for c in job.children if (name := c.state.started.name)]
-        identity = {}
-        if not assignment.fork_of:
-            identity["definition"] = definition_digest(assignment.definition)
-        started = assignment.started(job.variables, identity, job.state.id)
-        journal = Journal.create(self._launch.project.store, started)
-        child = Job(journal, assignment.brief, job.variables, job)
-        job.adopt(child)
-        start(child, assignment, [])
+    def _spawn(self, spec: AgentSpec) -> RunControl:
+        control = self._control
+        spec.check()
+        identity = {} if spec.fork_of else {"definition": definition_digest(spec.definition)}
+        journal = Journal.create(control.store, spec.first_record(identity, control.state.id))
+        child = RunControl(journal, spec.brief, control.variables, control)
+        control.adopt(child)
+        child.open()
+        self._resources.start(child, self._run_agent(child, spec))
         return child
 
-    def _await_report(self, child: Job) -> None:
+    def _resume(self, child: RunControl, message: ev.Told) -> bool:
+        """Returns False if someone else has just resumed the child."""
+        earlier, own = EarlierRun(child, self._project, self._settings), self._spec
+        brief = child.brief or earlier.brief()
+        spec = AgentSpec.for_resume(self._launch, brief, own.data.lend(), earlier, own)
+        spec.check()
+        if resumed := child.reopen(message):
+            self._resources.start(child, self._run_agent(child, spec))
+        return resumed
+
+    def _await_report(self, child: RunControl) -> None:
         async def deliver() -> None:
             await child.finished()
             del self._awaited[child]
-            self._job.post(ev.Told(origin="child", content=[text_block(child_report(child.state))]))
+            self._control.post(
+                ev.Told(origin="child", content=[text_block(child_report(child.state))])
+            )
 
         self._awaited[child] = asyncio.create_task(deliver())
 
-    async def _report_of(self, child: Job) -> Outcome:
-        with self._bench.idle():
+    async def _report_of(self, child: RunControl) -> Outcome:
+        with self._session.idle():
             await child.finished()
         return Outcome(child_report(child.state), is_error=child.state.status is Status.FAILED)
 
     async def wait_for_news(self) -> None:
-        self._job.state.live.activity = "waiting for its agents"
-        with self._bench.idle():
-            await self._job.wait_for_mail()
+        self._control.state.live.activity = "waiting for its agents"
+        with self._session.idle():
+            await self._control.wait_for_mail()
 
     async def send(self, to: str, message: str) -> Outcome:
-        parent = self._job.parent
-        siblings = [job for job in parent.children if job is not self._job] if parent else []
-        target = _find(to, [*siblings, *self._job.children])
+        parent = self._control.parent
+        siblings = (
+            [control for control in parent.children if control is not self._control]
+            if parent
+            else []
+        )
+        target = _find(to, [*siblings, *self._control.children])
         heading = notice("from_sibling" if target in siblings else "from_parent")
         if target in siblings:
-            mode, theirs = self._station.policy.mode, target.state.started.permission_mode
+            mode, theirs = self._spec.policy.mode, target.state.started.permission_mode
             if stricter(mode, parse_mode(theirs)) != theirs:
                 raise ToolError(f"{to} may do more than you. Put it in your report instead.")
         content = [text_block(f"{heading}\n{inert(message)}")]
@@ -146,25 +159,14 @@ class Team:
         if target.stopped_by_user:
             raise ToolError(f"The user stopped {to}, so only the user can resume it.")
         # The user, or another call of this message, may just have resumed it.
-        while not target.post(told) and not resume(target, self._assign_again(target), told):
+        while not target.post(told) and not self._resume(target, told):
             await target.finished()
         if target not in self._awaited:
             self._await_report(target)
         return Outcome(f"{to} has resumed. Its report will arrive as a message.")
 
-    def _assign_again(self, child: Job) -> Assignment:
-        settings = self._launch.services.settings
-        brief = child.brief or stored_brief(child, self._launch.project, settings)
-        assignment = self._assign_child(brief)
-        assignment.toolset &= former_tools(child)
-        assignment.is_fork = bool(child.state.prompt and child.state.prompt.inherited)
-        model = former_model(child, settings)
-        assignment.choice = self._launch.models.choose(model, assignment.definition, None)
-        assignment.check()
-        return assignment
-
     async def stop(self, handle: str) -> Outcome:
-        child = _find(handle, self._job.children)
+        child = _find(handle, self._control.children)
         if delivery := self._awaited.pop(child, None):
             delivery.cancel()
         child.stop("Its parent stopped it.")
@@ -172,33 +174,38 @@ class Team:
         return Outcome(child_report(child.state))
 
     async def review(self, findings: Findings) -> Findings:
-        if not self._assignment.brief.review:
+        if not self._spec.brief.review:
             return findings
-        text = review_brief(self._job.state, findings, self._job.users_words().strip())
+        text = review_brief(self._control.state, findings, self._control.users_words().strip())
         try:
             brief = make_brief(text, "reviewer", {"description": "Review of the method"})
-            reviewer = self._spawn(self._assign_child(brief))
+            reviewer = self._spawn(self._child_spec(brief))
         except InputError as error:
-            self._job.note(f"There is no review. {error}")
+            self._control.note(f"There is no review. {error}")
             return findings
-        self._job.state.live.activity = "being reviewed"
+        self._control.state.live.activity = "being reviewed"
         await self._report_of(reviewer)
         state = reviewer.state
         opinion = state.findings.text or (state.finished and state.finished.error) or ""
         review = Review(run=state.id, text=opinion, status=state.status)
         return findings.model_copy(update={"review": review})
 
-    async def disband(self) -> None:
+    async def stop_all(self) -> None:
         for delivery in self._awaited.values():
             delivery.cancel()
-        children = [child for child in self._job.children if not child.done.done()]
+        children = [child for child in self._control.children if child.is_at_work]
         for child in children:
             child.stop("Its parent ended.")
         await asyncio.gather(*(child.finished() for child in children))
 
 
-def _find(handle: str, jobs: list[Job]) -> Job:
-    by_handle = {key: job for job in jobs for key in (job.state.id, job.state.started.name) if key}
+def _find(handle: str, controls: list[RunControl]) -> RunControl:
+    by_handle = {
+        key: control
+        for control in controls
+        for key in (control.state.id, control.state.started.name)
+        if key
+    }
     if handle not in by_handle:
         raise ToolError(unknown("agent", handle, by_handle))
     return by_handle[handle]

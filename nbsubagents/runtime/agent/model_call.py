@@ -1,4 +1,4 @@
-"""One model call: queued, paid for in advance, and tried again when that can help."""
+"""A model call waits its turn, reserves its cost, and is retried when that can help."""
 
 import asyncio
 import random
@@ -10,9 +10,10 @@ from nbsubagents.journal.history import history
 from nbsubagents.models.base import ModelError, Reply, Request
 from nbsubagents.models.offline import count_tokens
 from nbsubagents.runtime.agent.prompt import request_body
+from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.budget import LimitReached
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.spec.agent_spec import Assignment
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
@@ -31,13 +32,14 @@ _DISCARDED = ("refusal", "schema_enforcement_failed")
 _jitter = random.SystemRandom()
 
 
-class Caller:
-    def __init__(self, job: Job, assignment: Assignment) -> None:
-        self._job = job
-        self._assignment = assignment
-        self._launch = assignment.launch
-        self._model = assignment.choice.model
-        self._live = job.state.live
+class ModelCaller:
+    def __init__(self, control: RunControl, spec: AgentSpec) -> None:
+        self._control = control
+        self._spec = spec
+        self._launch = spec.launch
+        self._slots, self._budget = spec.launch.resources.calls, spec.launch.budget
+        self._model = spec.choice.model
+        self._live = control.state.live
         self._opens_cache: asyncio.Event | None = None
         self._last_usage: Usage | None = None
 
@@ -53,7 +55,7 @@ class Caller:
         try:
             await self._wait_for_cache()
             self._live.activity = "waiting for its turn"
-            async with self._launch.services.calls:
+            async with self._slots:
                 self._live.queued = False
                 return await self._call_until_whole(self._request())
         finally:
@@ -62,7 +64,7 @@ class Caller:
     async def _wait_for_cache(self) -> None:
         """A cache entry can be read once a reply has begun, so a batch sends one request ahead."""
         launch = self._launch
-        if self._assignment.item is None or self._model.driver != "api":
+        if self._spec.item is None or self._model.driver != "api":
             return
         if launch.prefix_cached is None:
             launch.prefix_cached = self._opens_cache = asyncio.Event()
@@ -72,11 +74,9 @@ class Caller:
                 await asyncio.wait_for(launch.prefix_cached.wait(), _CACHE_WAIT)
 
     def _request(self) -> Request:
-        state = self._job.state
+        state = self._control.state
         assert state.prompt is not None
-        body = request_body(
-            self._assignment, state.prompt.system, state.prompt.tools, history(state)
-        )
+        body = request_body(self._spec, state.prompt.system, state.prompt.tools, history(state))
         latest = next(e for e in reversed(state.events) if isinstance(e, ev.Told | ev.ToolFinished))
         origin = latest.origin if isinstance(latest, ev.Told) else "tools"
         started = state.started
@@ -88,7 +88,7 @@ class Caller:
             try:
                 return await self._attempt(request)
             except ModelError as error:
-                if error.kind == "context_full" and self._job.state.turns:
+                if error.kind == "context_full" and self._control.state.turns:
                     raise LimitReached("context", f"Its context is full. {error}") from None
                 if error.kind not in ("busy", "unreachable"):
                     raise
@@ -103,7 +103,7 @@ class Caller:
                         f"Gave up after try {attempt + 1} and {waited:.0f} s of waiting{asked}."
                     )
                     raise ModelError(f"{str(error).rstrip('.')}. {ending}") from None
-                self._job.note(f"A model call was tried again. {error}", "info")
+                self._control.note(f"A model call was tried again. {error}", "info")
                 self._live.activity = f"try {attempt + 2} in {wait:.0f} s. {error}"
                 self._live.streamed = ""
             waited += wait
@@ -111,7 +111,7 @@ class Caller:
         raise AssertionError
 
     async def _attempt(self, request: Request) -> Reply:
-        budget = self._launch.budget
+        budget = self._budget
         prompt_tokens = self._most_prompt_tokens(request.body)
         dollars = self._model.worst_cost(prompt_tokens)
         if dollars is None and budget.dollars is not None:
@@ -140,7 +140,7 @@ class Caller:
 
     def _sendable(self, reply: Reply) -> list[Json]:
         """The reply without what the API would refuse to be sent back."""
-        seen = set(self._job.state.calls)
+        seen = set(self._control.state.calls)
         kept = []
         for block in reply.content:
             if block["type"] == "tool_use":
@@ -158,9 +158,9 @@ class Caller:
         return kept
 
     def _record(self, reply: Reply) -> None:
-        self._launch.budget.spend(reply.usage)
+        self._budget.spend(reply.usage)
         event = ev.Replied(content=reply.content, stop_reason=reply.stop_reason, usage=reply.usage)
-        self._job.journal.record(event)
+        self._control.record(event)
 
     def began(self, activity: str) -> None:
         self._live.activity, self._live.streamed = activity, ""
@@ -174,7 +174,7 @@ class Caller:
         self._live.streamed = (self._live.streamed + text)[-_STREAMED_CHARS:]
 
     async def ask(self, question: Question) -> str:
-        answer = await self._job.ask(question)
+        answer = await frontend.answer_to(question, self._live)
         if answer is None:
             raise ModelError("There is nobody to play the model 'human'.")
         return answer

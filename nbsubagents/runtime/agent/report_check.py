@@ -4,15 +4,14 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from nbsubagents.briefing.messages import feedback
-from nbsubagents.briefing.prompt import text_block
-from nbsubagents.files.scope import Scope
 from nbsubagents.guards.hooks import Hooks
-from nbsubagents.runtime.base.control import Job
+from nbsubagents.runtime.agent.prompt import tell
+from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.report.report import Report
-from nbsubagents.runtime.spec.agent_spec import Assignment
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.report import Findings, Verdict
@@ -32,37 +31,29 @@ class NoResult(SubagentsError):
         self.findings = findings
 
 
-def audited(job: Job, scope: Scope, text: str) -> Findings:
-    state = job.state
-    parents_words = [
-        e.text for e in state.events if isinstance(e, ev.Told) and e.origin == "parent"
-    ]
-    given = "\n".join([job.users_words(), state.started.brief, *parents_words])
-    found = audit(text, state.result.value if state.result else None, state, scope, given)
-    return Findings(text=text, unchecked=found.unchecked, questions=found.questions)
-
-
-class Acceptance:
-    def __init__(self, job: Job, assignment: Assignment, scope: Scope, hooks: Hooks | None) -> None:
-        self._job, self._assignment, self._scope, self._hooks = job, assignment, scope, hooks
+class ReportCheck:
+    def __init__(self, control: RunControl, spec: AgentSpec, hooks: Hooks | None) -> None:
+        self._control, self._spec, self._scope, self._hooks = control, spec, spec.scope, hooks
         self._returned_for_failure = 0
         self._returned_for_figures = False
         self._hook_blocks = 0
         self._invalid_results: list[str] = []
 
     def result_tool(self) -> Result | None:
-        result_type = self._assignment.result_type
+        result_type = self._spec.result_type
         if result_type is None:
             return None
         return Result(result_type, self._accept, self._invalid_results.append)
 
     def _accept(self, value: object) -> None:
         self._invalid_results.clear()
-        self._job.journal.record(ev.Resulted(value=value))
+        self._control.record(ev.Resulted(value=value))
 
     def give_up_if_hopeless(self) -> None:
         if len(self._invalid_results) > _MOST_RETURNS:
-            raise NoResult(Findings(text=self._job.state.last_words, failures=[self._no_result()]))
+            raise NoResult(
+                Findings(text=self._control.state.last_words, failures=[self._no_result()])
+            )
 
     def _no_result(self) -> str:
         if self._invalid_results:
@@ -71,13 +62,21 @@ class Acceptance:
             )
         return "No result was handed in with the Result tool."
 
+    def audit(self, text: str) -> Findings:
+        """A report with its questions, and with the figures and citations that nothing backs."""
+        state = self._control.state
+        words = [self._control.users_words(), state.started.brief, *state.told_by("parent")]
+        value = state.result.value if state.result else None
+        found = audit(text, value, state, self._scope, "\n".join(words))
+        return Findings(text=text, unchecked=found.unchecked, questions=found.questions)
+
     async def judge(self, text: str, *, may_send_back: bool) -> Findings | None:
-        """The findings, or None if the report has gone back."""
+        """The findings, or None if the report has gone back to the agent."""
         outdated = await self._outdated_commands()
-        findings = await asyncio.to_thread(audited, self._job, self._scope, text)
-        lacks_result = self._assignment.result_type is not None and self._job.state.result is None
+        findings = await asyncio.to_thread(self.audit, text)
+        lacks_result = self._spec.result_type is not None and self._control.state.result is None
         failures = [self._no_result()] if lacks_result else await self._failed_checks(findings)
-        most = self._assignment.brief.max_words
+        most = self._spec.brief.max_words
         if most and (words := count_words(text)) > most:
             failures.append(f"The report has {words} words, and the limit is {most}.")
         for_failure = bool(failures) and self._returned_for_failure < _MOST_RETURNS
@@ -86,12 +85,14 @@ class Acceptance:
             self._returned_for_failure += for_failure
             self._returned_for_figures |= for_figures
             figures = findings.unchecked if for_figures else []
-            self._send_back("checker", feedback(text, failures + outdated, figures))
+            tell(self._control, feedback(text, failures + outdated, figures), origin="checker")
             return None
         if objection := await self._hook_objection(text):
             if may_send_back and self._hook_blocks < _MOST_HOOK_BLOCKS:
                 self._hook_blocks += 1
-                self._send_back("hook", f"A hook does not let you finish yet: {objection}")
+                tell(
+                    self._control, f"A hook does not let you finish yet: {objection}", origin="hook"
+                )
                 return None
             failures.append(f"A stop hook still objects: {objection}")
         findings = findings.model_copy(update={"failures": failures})
@@ -101,36 +102,33 @@ class Acceptance:
 
     async def _outdated_commands(self) -> list[str]:
         """Tests that passed before a later edit say nothing about the files as they are left."""
-        job, outdated = self._job, []
-        checker = ClaimChecker(job.state, self._scope, None, job.users_words)
-        for claim in job.state.claims:
+        control, outdated = self._control, []
+        checker = ClaimChecker(control.state, self._scope, None, control.users_words)
+        for claim in control.state.claims:
             if claim.evidence.command and claim.verdict is Verdict.REPRODUCED:
                 now = (await checker.check(claim.text, claim.evidence)).claim
                 if now.verdict is not Verdict.REPRODUCED:
                     stale = claim.model_copy(
                         update={"verdict": Verdict.STALE, "detail": now.detail}
                     )
-                    job.journal.record(ev.Claimed(claim=stale, replaces=claim.number))
+                    control.record(ev.Claimed(claim=stale, replaces=claim.number))
                     outdated.append(f"Claim {claim.number} is stale. {now.detail}")
         return outdated
-
-    def _send_back(self, origin: Literal["checker", "hook"], text: str) -> None:
-        self._job.journal.record(ev.Told(origin=origin, content=[text_block(text)]))
 
     async def _hook_objection(self, text: str) -> str | None:
         if self._hooks is None:
             return None
         result = await self._hooks.stop(text, self._hook_blocks > 0)
         for warning in result.warnings:
-            self._job.note(warning)
+            self._control.note(warning)
         blocks = result.decision == "block" and not result.halt
         return (result.reason or "it gave no reason") if blocks else None
 
     async def _failed_checks(self, findings: Findings) -> list[str]:
-        checks = self._assignment.brief.checks
+        checks = self._spec.brief.checks
         if not checks:
             return []
-        report = Report(self._job, self._assignment.launch.services, draft=findings)
+        report = Report(self._control, self._spec.launch.resources, draft=findings)
         outcomes = [await _failure(check, report) for check in checks]
         return [failure for failure in outcomes if failure]
 

@@ -1,4 +1,4 @@
-"""The way of a tool call: validation, hooks, permission, the tool, and the journal."""
+"""A tool call is validated, passes hooks and permissions, runs, and is recorded."""
 
 import asyncio
 from dataclasses import replace
@@ -9,10 +9,11 @@ from nbsubagents.briefing.messages import notice
 from nbsubagents.briefing.prompt import instructions_text, text_block
 from nbsubagents.guards.hooks import HookResult, Hooks
 from nbsubagents.journal.state import Call
+from nbsubagents.models.base import Reply
 from nbsubagents.runtime.agent.toolbox import Toolbox
-from nbsubagents.runtime.base.approval import Denied, permit
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.spec.agent_spec import Assignment, Station
+from nbsubagents.runtime.base.approval import Denied
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.base import Json
@@ -20,35 +21,22 @@ from nbsubagents.schema.errors import SubagentsError, ToolError, unknown
 from nbsubagents.tools.base import Outcome, Tool
 
 
-def close_open_calls(job: Job, text: str) -> None:
-    """The API refuses a history in which a call has no result."""
-    for call in job.state.calls.values():
-        if call.result is None:
-            job.journal.record(
-                ev.ToolFinished(call=call.id, content=[text_block(text)], outcome="error")
-            )
-
-
-class Dispatcher:
+class ToolCaller:
     def __init__(
-        self,
-        job: Job,
-        assignment: Assignment,
-        station: Station,
-        toolbox: Toolbox,
-        hooks: Hooks | None,
+        self, control: RunControl, spec: AgentSpec, toolbox: Toolbox, hooks: Hooks | None
     ) -> None:
-        self._job, self._assignment, self._station = job, assignment, station
+        self._control, self._spec, self._launch = control, spec, spec.launch
         self._toolbox, self._hooks = toolbox, hooks
         self._halt: str | None = None
         self._instructions_given: set[str] = set()
         self._paths_seen: set[Path] = set()
 
-    async def run(self, ids: list[str], unreadable: set[str]) -> None:
+    async def run(self, reply: Reply) -> None:
+        """Carry out the calls of a reply: side by side if their tools allow it, else in order."""
         together: list[Call] = []
-        for call in (self._job.state.calls[id_] for id_ in ids):
+        for call in (self._control.state.calls[id_] for id_ in reply.call_ids):
             tool = self._toolbox.tools.get(call.tool)
-            if call.id in unreadable:
+            if call.id in reply.unreadable_calls:
                 self._finish(call, Outcome(notice("call_unreadable")), "error")
             elif tool is None or tool.parallel:
                 together.append(call)
@@ -69,7 +57,7 @@ class Dispatcher:
                     group.create_task(self._run_one(call))
 
     async def _run_one(self, call: Call) -> None:
-        self._job.journal.record(ev.ToolStarted(call=call.id))
+        self._control.record(ev.ToolStarted(call=call.id))
         try:
             outcome = await self._guarded(call)
         except Denied as denial:
@@ -93,7 +81,7 @@ class Dispatcher:
             effects=outcome.effects,
             recorded=outcome.recorded,
         )
-        self._job.journal.record(event)
+        self._control.record(event)
 
     async def _guarded(self, call: Call) -> Outcome:
         tool, given = self._find(call.tool), call.input
@@ -108,8 +96,10 @@ class Dispatcher:
                 raise Denied(f"Blocked by a hook: {before.reason}")
             if refusal := self._toolbox.refusal(access):
                 raise Denied(refusal)
-            launch, policy = self._assignment.launch, self._station.policy
-            await permit(self._job, launch, policy, access, lambda: tool.preview(args), before)
+            state, policy = self._control.state, self._spec.policy
+            await self._launch.approver.permit(
+                state, policy, access, lambda: tool.preview(args), before
+            )
         except Denied as denial:
             raise Denied(tool.refused(args, str(denial))) from None
         try:
@@ -152,7 +142,7 @@ class Dispatcher:
 
     def _heed(self, result: HookResult) -> None:
         for warning in result.warnings:
-            self._job.note(warning)
+            self._control.note(warning)
         if result.halt:
             self._halt = result.reason or "it gave no reason"
 
@@ -161,7 +151,7 @@ class Dispatcher:
         if path in self._paths_seen:
             return ""
         self._paths_seen.add(path)
-        files = await self._assignment.launch.instructions_near(path, self._station.scope)
+        files = await self._launch.instructions_near(path, self._spec.scope)
         new = [file for file in files if file.label not in self._instructions_given]
         self._instructions_given.update(file.label for file in new)
         return "".join(f"\n\n{instructions_text(file)}" for file in new)

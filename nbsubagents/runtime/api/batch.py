@@ -6,17 +6,19 @@ import dataclasses
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import wait
+from functools import partial
 from itertools import islice
 from typing import Any, overload
 
 from pydantic import BaseModel
 
-from nbsubagents.runtime.api.run import STOP_SECONDS, Run
+from nbsubagents.runtime.api.run import STOP_SECONDS, Run, control_of
+from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views.tree import Group, batch_bundle
+from nbsubagents.views.tree import Entry, Group, batch_bundle
 
 MAX_ITEMS = 10_000
 
@@ -44,15 +46,19 @@ def _is_single(key: object) -> bool:
 
 
 class Batch(Sequence[Run]):
-    """The runs of `spawn_each`, in the order of their items."""
+    """The runs of `spawn_each`, as a sequence in the order of their items.
 
-    def __init__(self, runs: list[Run], keys: list[object], name: str | None, label: str) -> None:
-        self._runs, self._keys, self._label = runs, keys, name or label
-        self._name = name
+    Examples
+    --------
+    >>> batch = nbs.spawn_each("Total the revenue.", orders.groupby("region"), "analyst").wait()
+    >>> first_answer = batch[0].report.text
+    """
 
-    @property
-    def _group(self) -> Group:
-        return Group(self._label, [run._state for run in self._runs])
+    def __init__(self, runs: list[Run], keys: list[object]) -> None:
+        self._runs, self._keys = runs, keys
+        self._controls = list(map(control_of, runs))
+        brief = self._controls[0].brief
+        self._label = (brief.name or brief.label) if brief else ""
 
     @overload
     def __getitem__(self, index: int) -> Run: ...
@@ -66,34 +72,39 @@ class Batch(Sequence[Run]):
 
     @property
     def usage(self) -> Usage:
+        """The tokens and dollars that all of the runs consumed together."""
         return sum((run.usage for run in self._runs), Usage())
 
     def wait(self, timeout: float | None = None) -> Batch:
-        """Wait for every item. One that fails raises nothing: see its `status`."""
-        wait_for(self._has_ended, timeout, self._label)
+        """Wait for every run to end, and return the batch. `await batch` does the same.
+
+        A run that fails raises nothing here: look at its `status`.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            The most seconds to wait, before a `TimeoutError`. The runs go on.
+        """
+        wait_for(partial(has_ended, self), timeout, self._label)
         return self
 
     def __await__(self) -> Generator[Any, None, Batch]:
-        yield from await_for(self._has_ended).__await__()
+        yield from await_for(partial(has_ended, self)).__await__()
         return self
 
-    def _has_ended(self, seconds: float) -> bool:
-        # The last to start is about the last to end, so most polls look at one run.
-        if (last := self._last_at_work()) is not None:
-            last._has_ended(seconds)
-        return self._last_at_work() is None
-
-    def _last_at_work(self) -> Run | None:
-        return next((run for run in reversed(self._runs) if not run._job.done.done()), None)
-
     def stop(self) -> None:
+        """End every run of the batch now. What they have done so far is kept."""
         # Last first, so that a queued item does not start in the place of a stopped one.
-        for run in reversed(self._runs):
-            run._job.stop("You stopped its batch.", by_user=True)
-        wait([run._job.done for run in self._runs], STOP_SECONDS)
+        for control in reversed(self._controls):
+            control.stop("You stopped its batch.", by_user=True)
+        wait([control.done for control in self._controls], STOP_SECONDS)
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row per item. A typed value's fields get columns too."""
+        """A pandas DataFrame with a row for each item.
+
+        It has the item's key, status, value, verdicts, cost and text. With `returns`, each field
+        of the typed value gets a column too.
+        """
         try:
             import pandas
         except ImportError:
@@ -107,17 +118,31 @@ class Batch(Sequence[Run]):
         )
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
-        return batch_bundle(self._group)
+        return batch_bundle(Group(self._label, [c.state for c in self._controls]))
 
 
-def runs_in(launched: Iterable[Run | Batch]) -> list[Run]:
-    return [run for item in launched for run in (item if isinstance(item, Batch) else [item])]
+def controls_of(item: Run | Batch) -> list[RunControl]:
+    return item._controls if isinstance(item, Batch) else [control_of(item)]
+
+
+def entry_of(item: Run | Batch) -> Entry:
+    """What the views draw a run or a batch from."""
+    states = [control.state for control in controls_of(item)]
+    return Group(item._label, states) if isinstance(item, Batch) else states[0]
+
+
+def has_ended(item: Run | Batch, seconds: float) -> bool:
+    """Wait for a run, or for all the runs of a batch, for at most this long."""
+    # The last to start is about the last to end, so most polls look at one run.
+    controls = controls_of(item)
+    live = next((c for c in reversed(controls) if c.is_at_work or c.is_elsewhere), None)
+    return live is None or (live.has_ended(seconds) and not any(c.is_at_work for c in controls))
 
 
 def _row(key: object, run: Run) -> dict[str, object]:
-    report, usage = run.report, run.usage
-    value = report.value if report and run._state.result else None
-    verdicts = Counter(claim.verdict for claim in run._state.claims)
+    report, usage, state = run.report, run.usage, control_of(run).state
+    value = report.value if report and state.result else None
+    verdicts = Counter(claim.verdict for claim in state.claims)
     front = {"key": key, "status": str(run.status), "value": value}
     back = {
         "ok": bool(report and report.ok),

@@ -13,7 +13,7 @@ from nbsubagents.journal.codec import UnreadableRun
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
-from nbsubagents.runtime.base.resources import Services
+from nbsubagents.runtime.api.runs import Runs
 from nbsubagents.schema.errors import SubagentsError
 
 _BLOB = re.compile(rb'"blob":\s*"([0-9a-f]{32})"')
@@ -27,22 +27,23 @@ class Cleaned:
     with_work: int = 0  # runs kept for the sake of their worktrees
 
 
-def clean(services: Services, days: float) -> Cleaned:
-    """Live runs stay, and so do those with unmerged work or that this release cannot read."""
-    root = services.settings.root
-    store, cleaned = services.store(root), Cleaned()
+def clean(runs: Runs, days: float) -> Cleaned:
+    """Remove old runs, except those that are live, have unmerged work or cannot be read."""
+    resources = runs.resources
+    root = resources.settings.root
+    store, cleaned = resources.store(root), Cleaned()
     doomed: set[str] = set()
     needed: set[str] = set()  # a run that went another way shares its earlier children
     for started in store.headers():
-        if started.parent is None and (runs := _tree(store, started.id)):
-            ids = {run.id for run in runs}
-            last_active = max(run.events[-1].at for run in runs)
+        if started.parent is None and (tree := _tree(store, started.id)):
+            ids = {run.id for run in tree}
+            last_active = max(run.events[-1].at for run in tree)
             if (
-                any(run.status.live for run in runs)
+                any(run.status.live for run in tree)
                 or time.time() - last_active < days * _SECONDS_A_DAY
             ):
                 needed |= ids
-            elif all(_release_worktree(root, run) for run in runs):
+            elif all(_release_worktree(root, run) for run in tree):
                 doomed |= ids
                 cleaned.runs += 1
             else:
@@ -59,8 +60,8 @@ def clean(services: Services, days: float) -> Cleaned:
         with suppress(FileNotFoundError):
             cleaned.bytes += path.stat().st_size
             path.unlink()
-    services.forget(doomed)
-    cleaned.bytes += services.snapshots.drop_idle() + sweep(0)
+    runs.forget(doomed)
+    cleaned.bytes += resources.snapshots.drop_idle() + sweep(0)
     return cleaned
 
 

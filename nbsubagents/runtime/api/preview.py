@@ -1,25 +1,42 @@
 """The first request of a run, built by the code that would send it, and not sent."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 
-from nbsubagents.journal.journal import Journal
 from nbsubagents.models.offline import count_tokens
-from nbsubagents.runtime.agent import prompt as first_request
+from nbsubagents.runtime import start
+from nbsubagents.runtime.agent import prompt
+from nbsubagents.runtime.agent.toolbox import Toolbox
+from nbsubagents.runtime.api.batch import keyed_items
 from nbsubagents.runtime.base import frontend
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.spec.agent_spec import Assignment
+from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema.base import Json
+from nbsubagents.schema.brief import Options
 from nbsubagents.schema.text import estimate_tokens, plural
 from nbsubagents.views.preview import Part, preview_bundle
 
 
 @dataclass(frozen=True, repr=False)
 class Preview:
+    """The first request of a run, which was not sent. It displays itself in a notebook.
+
+    Attributes
+    ----------
+    request : dict
+        The body of the first call to the Messages API.
+    not_sent : list of str
+        What the agent would not see.
+    hints : list of str
+        Advice on the brief.
+    warnings : list of str
+        What was dropped or cannot be honoured.
+    """
+
     title: str
-    request: Json  # the body of the first call to the Messages API
+    request: Json
     parts: list[Part]
     not_sent: list[str]
     hints: list[str]
@@ -27,7 +44,7 @@ class Preview:
 
     @property
     def tokens(self) -> int:
-        """An estimate from the number of characters."""
+        """The size of the request, estimated from its number of characters."""
         return sum(part.tokens for part in self.parts)
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
@@ -37,18 +54,18 @@ class Preview:
         return self._repr_mimebundle_()["text/plain"]
 
 
-def build_preview(assignment: Assignment) -> Preview:
-    from nbsubagents.runtime.agent.agent import equip
-
-    launch, definition = assignment.launch, assignment.definition
-    job = Job(Journal(launch.project.store, assignment.started([], {})))
-    kit = equip(job, assignment, None)
-    names, tools = kit.toolbox.names, kit.toolbox.specs()
-    sandboxed = kit.bench.place.sandboxed
-    system = first_request.system_prompt(assignment, kit.station, names, sandboxed=sandboxed)
-    opening = first_request.opening(assignment, names)
-    message = {"role": "user", "content": opening.blocks(assignment.cache_marker)}
-    listed = ", ".join(spec["name"] for spec in tools)
+def build_preview(
+    resources: Resources, text: str, agent: object, options: Options, items: Iterable[object] | None
+) -> Preview:
+    spec, notes = start.prepare(resources, text, agent, options, for_batch=items is not None)
+    if items is not None:
+        spec = start.for_item(spec, *keyed_items(items)[0])
+    spec.data.describe()
+    definition, toolbox = spec.definition, Toolbox(spec)
+    tools, system = toolbox.descriptions(), prompt.system_prompt(spec, toolbox.names)
+    opening = prompt.opening(spec, toolbox.names)
+    message = {"role": "user", "content": opening.blocks(spec.cache_marker)}
+    listed = ", ".join(tool["name"] for tool in tools)
     parts = [
         Part(
             f"Tools: {listed}", json.dumps(tools, indent=1, ensure_ascii=False), count_tokens(tools)
@@ -59,25 +76,25 @@ def build_preview(assignment: Assignment) -> Preview:
             for section in (*opening.common_sections(), *opening.item_sections())
         ),
     ]
-    warnings = first_request.warnings(assignment, kit.station)
-    if servers := ", ".join(server.name for server in kit.toolbox.mcp_servers()):
+    warnings = []
+    if servers := ", ".join(server.name for server in toolbox.mcp_servers):
         warnings.append(f"A preview starts no MCP server, so it lacks the tools of: {servers}.")
-    if any(entry.hook.event == "SubagentStart" for entry in launch.hooks(definition).entries):
+    if any(entry.hook.event == "SubagentStart" for entry in spec.launch.hooks(definition).entries):
         warnings.append("A preview runs no hook, so it lacks what a SubagentStart hook would add.")
-    notes = [*assignment.notes, *kit.toolbox.notes]
+    notes += toolbox.notes
     return Preview(
-        title=f"{definition.name} on {assignment.choice.model.name}",
-        request=first_request.request_body(assignment, system, tools, [message]),
+        title=f"{definition.name} on {spec.choice.model.name}",
+        request=prompt.request_body(spec, system, tools, [message]),
         parts=parts,
-        not_sent=_not_sent(assignment) + [note.text for note in notes if note.level == "info"],
+        not_sent=_not_sent(spec) + [note.text for note in notes if note.level == "info"],
         hints=[note.text for note in notes if note.level == "hint"],
-        warnings=warnings + [note.text for note in notes if note.level == "warning"],
+        warnings=[note.text for note in notes if note.level == "warning"] + warnings,
     )
 
 
-def _not_sent(assignment: Assignment) -> list[str]:
-    shared, absent = assignment.held.profiles, []
-    if assignment.notebook is None:
+def _not_sent(spec: AgentSpec) -> list[str]:
+    shared, absent = spec.data.profiles, []
+    if spec.notebook is None:
         absent += ["The notebook's cells and their outputs", "Earlier runs and their reports"]
     others = [
         name
@@ -90,6 +107,6 @@ def _not_sent(assignment: Assignment) -> list[str]:
     if shared:
         absent.append("The shared data beyond its profile, unless the agent's code prints it")
     absent.append("The project's files, unless the agent reads them")
-    if assignment.definition.omit_claude_md:
+    if spec.definition.omit_claude_md:
         absent.append("CLAUDE.md and the git status, which this type leaves out")
     return absent

@@ -7,16 +7,16 @@ import os
 from collections.abc import Generator, Mapping
 from concurrent.futures import wait
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 from nbsubagents.execution import values
 from nbsubagents.git import worktree as worktrees
 from nbsubagents.journal.codec import to_line
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime import start as launcher
+from nbsubagents.runtime import start
 from nbsubagents.runtime.base import background
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.resources import Services
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
 from nbsubagents.runtime.report.report import Report
@@ -31,86 +31,127 @@ from nbsubagents.views.card import card_bundle
 STOP_SECONDS = 5.0
 
 
-def handle(job: Job, services: Services) -> Run:
-    """The one `Run` of a job."""
-    if not isinstance(job.handle, Run):
-        job.handle = Run(job, services)
-    return job.handle
+class RunList(Protocol):
+    """What a run needs of `Subagents.runs`."""
+
+    resources: Resources
+
+    def run_for(self, control: RunControl) -> Run: ...
+
+    def add(self, control: RunControl) -> Run: ...
+
+
+def control_of(run: Run) -> RunControl:
+    """The inside of a run, for the package's own views. Its state is up to date."""
+    run._control.follow_other_kernel()
+    return run._control
 
 
 class Run:
-    """An agent's work, live, finished or stored. `Subagents.spawn` returns one at once."""
+    """One agent's work, whether it is live, finished or stored.
 
-    def __init__(self, job: Job, services: Services) -> None:
-        self._job, self._services = job, services
-        self._report: Report | None = None
+    `spawn` returns a run at once, while the agent works in the background. In a notebook, a run
+    displays itself as a card.
+
+    Examples
+    --------
+    >>> run = nbs.spawn("Which region sold most?", "analyst", share={"orders": orders})
+    >>> report = run.wait()
+    >>> follow_up = run.tell("And in March alone?").wait()
+    """
+
+    def __init__(self, control: RunControl, runs: RunList) -> None:
+        self._control, self._runs, self._resources = control, runs, runs.resources
+        self._report: tuple[ev.Finished, Report] | None = None
 
     @property
     def _state(self) -> RunState:
-        self._job.follow_other_kernel()
-        return self._job.state
+        return control_of(self).state
 
     @property
     def id(self) -> str:
+        """Twelve characters that name the run in `Subagents.runs` and in the store."""
         return self._state.id
 
     @property
     def name(self) -> str | None:
+        """The name that the run was given, if any."""
         return self._state.started.name
 
     @property
     def status(self) -> Status:
+        """Where the run stands, as a string.
+
+        A live run is "queued", "running", or "waiting" for your answer. One that has ended is
+        "done", "limited" by a budget or another limit, "stopped", "failed", or "interrupted"
+        because its kernel died.
+        """
         return self._state.status
 
     @property
     def error(self) -> str | None:
-        """Why the run ended, unless it is live or `done`."""
+        """Why the run ended. It is None while the run is live, and when it is "done"."""
         finished = self._state.finished
         return finished.error if finished else None
 
     @property
     def report(self) -> Report | None:
-        """None while the run is live. For any ending but `done`, what it had so far."""
+        """The `Report`, or None while the run is live.
+
+        A run that did not end "done" has a report of what it had found so far.
+        """
         finished = self._state.finished
         if finished is None:
             return None
-        if self._report is None or self._report._state.finished is not finished:
-            self._report = Report(self._job, self._services)
-        return self._report
+        if self._report is None or self._report[0] is not finished:
+            self._report = finished, Report(self._control, self._resources)
+        return self._report[1]
 
     @property
     def usage(self) -> Usage:
-        """Of this run and its children. For a replay, what the stored run consumed."""
+        """The tokens and dollars that this run and its children consumed.
+
+        For a replay, these are the figures of the stored run: nothing was spent again.
+        """
         return self._state.usage
 
     @property
     def children(self) -> list[Run]:
-        self._job.follow_other_kernel()
-        return [handle(child, self._services) for child in self._job.children]
+        """The runs that this agent launched, in order."""
+        return list(map(self._runs.run_for, control_of(self).children))
 
     @property
     def events(self) -> list[Json]:
-        """The journal's records, in the stored format."""
-        redact = self._job.journal.store.redact
+        """Everything that happened, as the records of the run's journal. Each is a dict."""
+        redact = self._control.store.redact
         return [json.loads(redact(to_line(event))) for event in list(self._state.events)]
 
     @property
     def replayed(self) -> bool:
+        """Whether the run came from the store, with no call to a model."""
         return self._state.replayed
 
     def wait(self, timeout: float | None = None) -> Report:
-        """The report. Raises `RunError` unless the run ends `done`, and `TimeoutError` if the
-        seconds pass first. Neither that nor an interrupt stops the run.
+        """Wait for the run to end, and return its `Report`. `await run` does the same.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            The most seconds to wait. Neither a timeout nor an interrupt stops the run.
+
+        Raises
+        ------
+        RunError
+            If the run ends in any status but "done". `run.report` still has its work so far.
+        TimeoutError
+            If the run is still live after `timeout` seconds.
         """
-        wait_for(self._has_ended, timeout, self._state.label)
+        wait_for(self._control.has_ended, timeout, self._state.label)
         return self._outcome()
 
     def __await__(self) -> Generator[Any, None, Report]:
-        yield from await_for(self._has_ended).__await__()
+        yield from await_for(self._control.has_ended).__await__()
         return self._outcome()
-
-    def _has_ended(self, seconds: float) -> bool:
-        return self._job.has_ended(seconds)
 
     def _outcome(self) -> Report:
         report = self.report
@@ -120,45 +161,80 @@ class Run:
         return report
 
     def stop(self) -> None:
-        """End this run and its children, keeping what they have done."""
+        """End this run and its children now. What they have done so far is kept."""
         self._require_here()
-        self._job.stop("You stopped it.", by_user=True)
+        self._control.stop("You stopped it.", by_user=True)
         if not background.on_loop():
-            wait([self._job.done], STOP_SECONDS)
+            wait([self._control.done], STOP_SECONDS)
 
     def tell(self, message: str) -> Run:
-        """Redirect a live agent at its next turn, or resume an ended one with its history."""
+        """Send the agent a message, and return this same run.
+
+        A live agent reads the message at its next turn. One that has ended starts again, with its
+        history, and writes a new report.
+
+        Parameters
+        ----------
+        message : str
+            A correction or a further question.
+
+        Examples
+        --------
+        >>> report = run.tell("Leave out the west.").wait()
+        """
         if not isinstance(message, str) or not message.strip():
             raise InputError("The message is empty.")
         if len(message) > MAX_BRIEF_CHARS:
             raise InputError(f"The message is over the limit of {MAX_BRIEF_CHARS:,} characters.")
         self._require_here()
-        launcher.tell(self._services, self._job, message)
-        self._services.list_launch(handle(self._job.top, self._services))
+        start.tell(self._resources, self._control, message)
+        self._runs.add(self._control.top)
         return self
 
     def fork(self, brief: str, **options: Unpack[Options]) -> Run:
-        """A new run that starts with this one's history, prompt, tools and shared data."""
-        job = launcher.launch_fork(self._services, self._job, brief, options)
-        run = handle(job, self._services)
-        self._services.list_launch(run)
-        return run
+        """Launch a new run that starts with this one's history, tools and shared data.
+
+        Parameters
+        ----------
+        brief : str
+            The new task. It can be short, since the fork knows all that this agent has read.
+        **options
+            As for `spawn`, except `share`, `extra_tools`, `with_notebook` and `returns`.
+
+        Examples
+        --------
+        >>> other = run.fork("Now argue for the opposite conclusion.")
+        """
+        return self._runs.add(start.start_fork(self._resources, self._control, brief, options))
 
     def take(self, name: str) -> Any:
-        """A variable that the agent left in Python, or a recorded result of one of your tools."""
+        """Return a table, array or plain value that the agent left in a variable.
+
+        Parameters
+        ----------
+        name : str
+            The agent's variable, or a recorded result of one of your own tools. The card lists
+            them under "What it did".
+        """
         finished = self._finished("Its variables are stored when it ends")
         stored = self._state.recorded_values | finished.variables
         if name in stored:
-            data = self._job.journal.store.load_blob(stored[name].blob)
+            data = self._control.store.load_blob(stored[name].blob)
             return values.decode(stored[name].format, data)
         if reason := finished.not_kept.get(name) or finished.not_kept.get("*"):
             raise InputError(f"{name!r} was not stored: {reason}.")
-        if any(name == variable.name for variable in self._job.variables):
+        if any(name == variable.name for variable in self._control.variables):
             raise InputError(f"The agent left {name!r} as you shared it, so it was not stored.")
         raise InputError(unknown("variable", name, stored))
 
     def to_notebook(self, path: str | os.PathLike[str]) -> Path:
-        """Write the brief, each step, the report and the claims' asserts as a notebook."""
+        """Write the run as a notebook: the brief, each step, the report, and its checks.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, which is also returned.
+        """
         from nbsubagents.views.notebook import notebook_text
 
         self._finished("It can be exported when it ends")
@@ -172,26 +248,30 @@ class Run:
         return target
 
     def diff(self) -> str:
-        """The changes in the run's worktree."""
-        return worktrees.diff(self._job.root, self._worktree())
+        """The changes that a run with `isolation="worktree"` made, as a unified diff."""
+        return worktrees.diff(self._control.root, self._worktree())
 
     def merge(self) -> None:
-        """Commit the worktree's changes, merge them into your branch, and remove it."""
-        worktrees.merge(self._job.root, self._idle_worktree("merged"), self._state.started.brief)
+        """Commit the changes in the run's worktree, merge them into your branch, and remove it."""
+        worktrees.merge(
+            self._control.root, self._idle_worktree("merged"), self._state.started.brief
+        )
 
     def discard(self) -> None:
-        """Delete the worktree with its changes."""
-        worktrees.discard(self._job.root, self._idle_worktree("discarded"))
+        """Delete the run's worktree, with all of its changes."""
+        worktrees.discard(self._control.root, self._idle_worktree("discarded"))
         # Its report speaks of work that is gone, so its cell runs afresh.
-        self._job.journal.store.point(replay_key(self._job.top.state.started.identity), "")
+        self._control.store.point(replay_key(self._control.top.state.started.identity), "")
 
     def _idle_worktree(self, fate: str) -> ev.Worktree:
         self._finished(f"It can be {fate} when it ends")
         worktree, started = self._worktree(), self._state.started
         if started.parent and started.isolation != "worktree":
-            raise InputError(f"It worked in its parent's worktree, which is {fate} from there.")
-        if self._services.uses(worktree):
-            raise InputError(f"An agent is still at work there. It can be {fate} afterwards.")
+            raise InputError(
+                f"This run worked in its parent's worktree, which must be {fate} there."
+            )
+        if self._resources.is_in_use(worktree):
+            raise InputError(f"An agent is still at work in the worktree. It can be {fate} later.")
         return worktree
 
     def _worktree(self) -> ev.Worktree:
@@ -206,7 +286,7 @@ class Run:
         raise InputError(f"{self._state.label} is {self.status}. {when}; call wait() first.")
 
     def _require_here(self) -> None:
-        if self._state.status.live and self._job.is_elsewhere:
+        if self._state.status.live and self._control.is_elsewhere:
             raise InputError(f"{self._state.label} is running in another kernel.")
 
     def __repr__(self) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from nbsubagents.journal.journal import Journal
-from nbsubagents.runtime.api.batch import runs_in
-from nbsubagents.runtime.api.run import Run, handle
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.resources import Services
+from nbsubagents.journal.store import Store
+from nbsubagents.runtime.api.batch import Batch, controls_of
+from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError, unknown
 
 
@@ -15,38 +16,78 @@ class UnknownRun(InputError, KeyError):
 
 
 class Runs(Mapping[str, Run]):
-    """Iterating gives each launched run once, oldest first: by its name, or else by its id."""
+    """Runs by name or id. Iterating gives each one once, oldest first, by name if it has one."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self._launched: dict[tuple[RunControl, ...], Run | Batch] = {}
+        self._listed_under: dict[str, tuple[RunControl, ...]] = {}  # by the id of each run
+        self._opened: dict[str, RunControl] = {}  # stored runs that the user has looked up
+
+    @property
+    def launched(self) -> list[Run | Batch]:
+        """The runs and batches that `%agents` shows."""
+        return list(self._launched.values())
+
+    def run_for(self, control: RunControl) -> Run:
+        """The one `Run` that stands for this control."""
+        if not isinstance(control.handle, Run):
+            control.handle = Run(control, self)
+        return control.handle
+
+    def add(self, control: RunControl) -> Run:
+        run = self.run_for(control)
+        if control not in self._listed_under.get(run.id, ()):
+            self._list(run)
+        return run
+
+    def add_batch(self, controls: list[RunControl], keys: list[object]) -> Batch:
+        self._list(batch := Batch(list(map(self.run_for, controls)), keys))
+        return batch
+
+    def _list(self, item: Run | Batch) -> None:
+        """Put a run or a batch in the tree, in place of an earlier showing of the same work."""
+        controls = tuple(controls_of(item))
+        self.forget({control.state.id for control in controls})
+        self._listed_under |= {control.state.id: controls for control in controls}
+        self._launched[controls] = item
+
+    def forget(self, run_ids: set[str]) -> None:
+        for run_id in run_ids:
+            self._launched.pop(self._listed_under.pop(run_id, ()), None)
+            self._opened.pop(run_id, None)
+
+    def batch_named(self, name: str) -> Batch | None:
+        for controls, item in reversed(list(self._launched.items())):
+            if isinstance(item, Batch) and (brief := controls[0].brief) and brief.name == name:
+                return item
+        return None
 
     def __getitem__(self, key: str) -> Run:
-        key = str(key)
-        launched = self._launched()
-        store = self._services.store(self._services.settings.root)
+        key, store, launched = str(key), self._store, self._controls()
         # Another kernel may have taken a name since, but here it still means this kernel's run.
-        for run in reversed(launched):
-            if key in (run.id, run.name):
-                return run
-        descendants = [child for run in launched for child in _descendants(run)]
+        for control in reversed(launched):
+            if key in (control.state.id, control.state.started.name):
+                return self.run_for(control)
         run_id = key if store.has(key) else store.lookup(["name", key])
-        for run in reversed(descendants):
-            if run.id == (run_id or key) or (run_id is None and run.name == key):
-                return run
+        for child in reversed([child for top in launched for child in _descendants(top)]):
+            started = child.state.started
+            if started.id == (run_id or key) or (run_id is None and started.name == key):
+                return self.run_for(child)
         if run_id is None:
             raise UnknownRun(unknown("run", key, self))
-        if run_id not in self._services.opened:
+        if run_id not in self._opened:
             journal = Journal.open(store, run_id)
             journal.advance()
-            self._services.opened[run_id] = Job(journal)
-        return handle(self._services.opened[run_id], self._services)
+            self._opened[run_id] = RunControl(journal)
+        return self.run_for(self._opened[run_id])
 
     def __iter__(self) -> Iterator[str]:
-        store = self._services.store(self._services.settings.root)
-        headers = {started.id: started for started in store.headers() if started.parent is None}
-        headers |= {run.id: run._state.started for run in self._launched()}
-        holders = {name: store.lookup(["name", name]) for s in headers.values() if (name := s.name)}
-        holders |= {run.name: run.id for run in self._launched() if run.name}
+        store, own = self._store, [control.state.started for control in self._controls()]
+        stored = [started for started in store.headers() if started.parent is None]
+        headers = {started.id: started for started in (*stored, *own)}
+        holders = {s.name: store.lookup(["name", s.name]) for s in stored if s.name}
+        holders |= {started.name: started.id for started in own if started.name}
         for started in headers.values():
             is_holder = started.name and holders[started.name] == started.id
             yield started.name if started.name and is_holder else started.id
@@ -57,11 +98,15 @@ class Runs(Mapping[str, Run]):
     def __repr__(self) -> str:
         return f"<runs: {', '.join(self) or 'none'}>"
 
-    def _launched(self) -> list[Run]:
-        return runs_in(list(self._services.launched.values()))
+    @property
+    def _store(self) -> Store:
+        return self.resources.store(self.resources.settings.root)
+
+    def _controls(self) -> list[RunControl]:
+        return [control for controls in list(self._launched) for control in controls]
 
 
-def _descendants(run: Run) -> Iterator[Run]:
-    for child in run.children:
+def _descendants(control: RunControl) -> Iterator[RunControl]:
+    for child in control.children:
         yield child
         yield from _descendants(child)

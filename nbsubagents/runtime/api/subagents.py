@@ -5,10 +5,11 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
@@ -21,84 +22,202 @@ if TYPE_CHECKING:
     from nbsubagents.runtime.api.batch import Batch
     from nbsubagents.runtime.api.preview import Preview
     from nbsubagents.runtime.api.run import Run
-    from nbsubagents.runtime.base.control import Job
-    from nbsubagents.runtime.base.resources import Services
+    from nbsubagents.runtime.api.runs import Runs
+    from nbsubagents.runtime.base.control import RunControl
+    from nbsubagents.runtime.base.resources import Resources
     from nbsubagents.schema.brief import Options
 
-Agent: TypeAlias = "str | AgentDefinition | None"
+AgentType: TypeAlias = "str | AgentDefinition | None"
 _CLOSE_SECONDS = 30.0
-# One that has runs at work is kept alive by them, through its services.
-_instances: weakref.WeakSet[Subagents] = weakref.WeakSet()
+# An instance that has runs at work is kept alive by them, through its resources.
+_in_use: weakref.WeakSet[Subagents] = weakref.WeakSet()
 
 
 class Subagents(Settings):
-    """Launches agents, and holds their types and runs. Its keywords are the settings."""
+    """Launches agents, and holds their types and runs.
+
+    The magics and `nbs.spawn` share one instance, which `%config Subagents` configures. Make your
+    own for a script, or for other settings.
+
+    Parameters
+    ----------
+    **settings
+        Any of the settings, such as `model`, `root`, `allow`, `budget` or `replay`. Each is also
+        an attribute that you can change later. `%config Subagents` describes them all.
+
+    Examples
+    --------
+    >>> with nbs.Subagents(model="sonnet", budget=0.50) as agents:
+    ...     report = agents.spawn("Which region sold most?", share={"orders": orders}).wait()
+    """
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._first_use = threading.Lock()
 
-    @property
-    def _services(self) -> Services:
-        from nbsubagents.runtime.base.resources import Services
+    def spawn(self, brief: str, agent: AgentType = None, **options: Unpack[Options]) -> Run:
+        """Launch an agent in the background, and return its `Run` at once.
 
-        with self._first_use:
-            if self not in _instances:
-                self._made_services = Services(self)
-                _instances.add(self)
-                _close_all_at_exit()
-        return self._made_services
+        If the same work was done before and nothing has changed, the stored run is replayed, and
+        nothing is spent.
 
-    def spawn(self, brief: str, agent: Agent = None, **options: Unpack[Options]) -> Run:
-        """Launch an agent in the background, or replay its stored run, and return at once."""
-        from nbsubagents.runtime.api import entry
+        Parameters
+        ----------
+        brief : str
+            What to do and what to return. The agent sees nothing else of your notebook.
+        agent : str or AgentDefinition, optional
+            The type of agent, such as "analyst" or "Explore". `Subagents.types` lists them.
+        share : dict, optional
+            Variables by name. The agent's code gets copies of them, in another process.
+        name : str, optional
+            A name to find the run by later, in `Subagents.runs`.
+        description : str, optional
+            A short label for its card. By default, the first five words of the brief.
+        model : str or model, optional
+            An alias such as "sonnet", a model id, "local", "human", or a `ScriptedModel`.
+        effort : {"low", "medium", "high", "xhigh", "max"}, optional
+            How hard the model thinks.
+        tools : list of str, optional
+            Narrows the tools of this agent and of all its children.
+        extra_tools : list of functions, optional
+            Your own functions, which the agent may call. They run in your process.
+        allow : list of str, optional
+            Rules for calls that run without asking, such as "Bash(pytest *)".
+        permission_mode : str, optional
+            "default", "acceptEdits", "plan", "dontAsk", "auto" or "bypassPermissions".
+        isolation : {"worktree", "remote"}, optional
+            Edit a git worktree of its own, or run Python on your Dask cluster.
+        with_notebook : bool, default False
+            Also send the cells that have run so far, with their output.
+        returns : type, optional
+            Any type that pydantic can validate. The result is `report.value`.
+        checks : list of functions, optional
+            Your own tests. Each is given the report, and a failure sends the report back.
+        review : bool, default False
+            Have a second agent give its opinion of the method.
+        max_turns : int, optional
+            The most model calls that this agent may make.
+        max_words : int, optional
+            The longest that the report may be.
+        timeout : float, optional
+            The seconds after which this agent is ended.
+        budget : float, optional
+            The most dollars that the agent and its children may spend.
+        token_budget : int, optional
+            The same limit, in tokens.
+        fresh : bool, default False
+            Ask the model even if a stored run could be replayed.
 
-        return entry.spawn(self._services, brief, agent, options)
+        Examples
+        --------
+        >>> run = nbs.spawn("Which region sold most?", "analyst", share={"orders": orders})
+        >>> print(run.wait().text)
+        """
+        from nbsubagents.runtime.start import start_one
+
+        return self.runs.add(start_one(self._resources, brief, agent, options))
 
     def spawn_each(
-        self, brief: str, items: Iterable[object], agent: Agent = None, **options: Unpack[Options]
+        self,
+        brief: str,
+        items: Iterable[object],
+        agent: AgentType = None,
+        **options: Unpack[Options],
     ) -> Batch:
-        """One run per item of a list, dict or groupby, shared as `item` and `key`."""
-        from nbsubagents.runtime.api import entry
+        """Run one brief over many items, with an agent for each, and return a `Batch` at once.
 
-        return entry.spawn_each(self._services, brief, items, agent, options)
+        Parameters
+        ----------
+        brief : str
+            What to do with one item. Each agent has its item as `item`, and its label as `key`.
+        items : list, dict, Series or groupby
+            At most 10,000 items.
+        agent, **options
+            As for `spawn`. A budget holds for the whole batch.
+
+        Examples
+        --------
+        >>> batch = nbs.spawn_each("Total the revenue.", orders.groupby("region"), "analyst")
+        >>> table = batch.wait().to_frame()
+        """
+        from nbsubagents.runtime.api.batch import keyed_items
+        from nbsubagents.runtime.start import start_each
+
+        pairs = keyed_items(items)
+        controls = start_each(self._resources, brief, agent, options, pairs)
+        return self.runs.add_batch(controls, [key for key, _ in pairs])
 
     def preview(
         self,
         brief: str,
-        agent: Agent = None,
+        agent: AgentType = None,
         *,
         items: Iterable[object] | None = None,
         **options: Unpack[Options],
     ) -> Preview:
-        """The first request that `spawn` would send, or `spawn_each` for the first of `items`."""
-        from nbsubagents.runtime.api import entry
+        """Show the first request that `spawn` would send, and send nothing.
 
-        return entry.preview(self._services, brief, items, agent, options)
+        Parameters
+        ----------
+        brief, agent, **options
+            As for `spawn`.
+        items : list, dict, Series or groupby, optional
+            Shows what `spawn_each` would send for the first of these.
+
+        Examples
+        --------
+        >>> tokens = nbs.preview("Which region sold most?", share={"orders": orders}).tokens
+        """
+        from nbsubagents.runtime.api.preview import build_preview
+
+        return build_preview(self._resources, brief, agent, options, items)
 
     def define(self, what: AgentDefinition | dict[str, Any] | str | os.PathLike[str]) -> None:
-        """Add types for this kernel, from a definition, a dict, `--agents` JSON or a file."""
-        self._services.catalog.define(Path(what) if isinstance(what, os.PathLike) else what)
+        """Add agent types, which last until this kernel ends.
+
+        Parameters
+        ----------
+        what : AgentDefinition, dict, str or path
+            A definition, its fields as a dict, Claude Code's `--agents` JSON, or an agent file.
+
+        Examples
+        --------
+        >>> agents.define({"name": "auditor", "description": "Audits tables", "tools": "Python"})
+        """
+        self._resources.catalog.define(Path(what) if isinstance(what, os.PathLike) else what)
 
     @property
     def types(self) -> dict[str, AgentDefinition]:
-        from nbsubagents.runtime.spec.launch import Project
+        """The agent types that can be launched, by name: built in, from files, or defined here."""
+        from nbsubagents.runtime.spec.project import Project
 
-        return dict(Project(self._services).listing.types)
+        return dict(Project(self._resources).types)
 
     @property
-    def runs(self) -> Mapping[str, Run]:
+    def runs(self) -> Runs:
+        """This kernel's runs and the stored ones, as a mapping from name or id to `Run`."""
         from nbsubagents.runtime.api.runs import Runs
+        from nbsubagents.runtime.base.resources import Resources
 
-        return Runs(self._services)
+        with self._first_use:
+            if self not in _in_use:
+                self._runs = Runs(Resources(self))
+                _in_use.add(self)
+                # Registered again at each first use, to run before the exit handlers of libraries.
+                atexit.unregister(_close_all)
+                atexit.register(_close_all)
+        return self._runs
 
     @property
-    def _launched(self) -> list[Run | Batch]:
-        return list(self._services.launched.values())
+    def _resources(self) -> Resources:
+        return self.runs.resources
 
     def close(self) -> None:
-        """Stop every live run, and end every process. Stored runs stay."""
-        background.submit(self._services.close()).result(_CLOSE_SECONDS)
+        """Stop every live run and end its processes. Stored runs stay.
+
+        Leaving a `with` block does the same.
+        """
+        background.submit(self._resources.close()).result(_CLOSE_SECONDS)
 
     def __enter__(self) -> Self:
         return self
@@ -107,17 +226,14 @@ class Subagents(Settings):
         self.close()
 
 
-def live_jobs() -> list[Job]:
-    return [job for agents in list(_instances) for job in list(agents._services.working)]
+def at_work() -> list[RunControl]:
+    """Every run that an agent in this process is working on."""
+    return [control for agents in list(_in_use) for control in list(agents._resources.working)]
 
 
-@cache
-def _close_all_at_exit() -> None:
-    def close_all() -> None:
-        for agents in list(_instances):
-            agents.close()
-
-    background.at_exit(close_all)
+def _close_all() -> None:
+    for agents in list(_in_use):
+        agents.close()
 
 
 @cache
@@ -126,18 +242,19 @@ def default() -> Subagents:
     return Subagents()
 
 
-def spawn(brief: str, agent: Agent = None, **options: Unpack[Options]) -> Run:
-    """`Subagents.spawn`, on the instance that the magics use."""
+def spawn(brief: str, agent: AgentType = None, **options: Unpack[Options]) -> Run:
     return default().spawn(brief, agent, **options)
 
 
 def spawn_each(
-    brief: str, items: Iterable[object], agent: Agent = None, **options: Unpack[Options]
+    brief: str, items: Iterable[object], agent: AgentType = None, **options: Unpack[Options]
 ) -> Batch:
-    """`Subagents.spawn_each`, on the instance that the magics use."""
     return default().spawn_each(brief, items, agent, **options)
 
 
-def preview(brief: str, agent: Agent = None, **options: Unpack[Options]) -> Preview:
-    """`Subagents.preview`, on the instance that the magics use."""
+def preview(brief: str, agent: AgentType = None, **options: Unpack[Options]) -> Preview:
     return default().preview(brief, agent, **options)
+
+
+for _function in (spawn, spawn_each, preview):
+    _function.__doc__ = getattr(Subagents, _function.__name__).__doc__

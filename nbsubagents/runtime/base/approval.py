@@ -5,50 +5,62 @@ from collections.abc import Callable
 
 from nbsubagents.guards.hooks import HookResult
 from nbsubagents.guards.policy import Decision, Policy
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.spec.launch import Launch
+from nbsubagents.journal.state import RunState
+from nbsubagents.runtime.base import frontend
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import APPROVAL_CHOICES, Question
 
 _WHERE = {"escalated": " outside the sandbox", "unavailable": ", with no sandbox"}
 
+# Gives what the user is asked to approve, and its language.
+Showing = Callable[[], tuple[str, str]]
+
 
 class Denied(SubagentsError):
     """A call may not run. The run goes on."""
 
 
-async def permit(
-    job: Job,
-    launch: Launch,
-    policy: Policy,
-    access: Access,
-    preview: Callable[[], tuple[str, str]],
-    hook: HookResult | None = None,
-) -> None:
-    """Return if the call may run; raise `Denied` if not."""
-    if _decide(policy, access, hook).action == "allow":
-        return
-    if _decide(policy, access, hook).action == "ask" and launch.can_ask:
-        job.state.live.activity = "waiting for an approval"
-        try:
-            async with launch.asking:
-                # The answer to the question ahead in the queue may have covered this call.
-                if (decision := _decide(policy, access, hook)).action == "allow":
-                    return
-                answer = await job.ask(await _question(job, access, preview, decision, hook))
-        finally:
-            job.state.live.activity = ""
-        if answer in ("l", "k"):
-            policy.remember(access, "launch" if answer == "l" else "kernel")
-        if answer in ("y", "l", "k"):
+class Approver:
+    """Asks for one launch's approvals one at a time, so that a lasting yes covers the rest."""
+
+    def __init__(self, *, can_ask: bool) -> None:
+        self._can_ask = can_ask
+        self._turn = asyncio.Lock()
+
+    async def permit(
+        self,
+        asker: RunState,
+        policy: Policy,
+        access: Access,
+        showing: Showing,
+        hook: HookResult | None = None,
+    ) -> None:
+        """Return if the call may run, and raise `Denied` if it may not."""
+        action = _decide(policy, access, hook).action
+        if action == "allow":
             return
-        if answer is not None:
-            raise Denied("The user denied this call.")
-    decision = _decide(policy, access, hook)
-    nobody = " Nobody could be asked." if decision.action == "ask" else ""
-    remedy = f" The user can allow it with {decision.flag}" if decision.flag else ""
-    raise Denied(f"Denied. {decision.reason}{nobody}{remedy}")
+        if action == "ask" and self._can_ask:
+            asker.live.activity = "waiting for an approval"
+            try:
+                async with self._turn:
+                    # The answer to the question ahead in the queue may have covered this call.
+                    if (decision := _decide(policy, access, hook)).action == "allow":
+                        return
+                    question = await _question(asker, access, showing, decision, hook)
+                    answer = await frontend.answer_to(question, asker.live)
+            finally:
+                asker.live.activity = ""
+            if answer in ("l", "k"):
+                policy.remember(access, "launch" if answer == "l" else "kernel")
+            if answer in ("y", "l", "k"):
+                return
+            if answer is not None:
+                raise Denied("The user denied this call.")
+        decision = _decide(policy, access, hook)
+        nobody = " Nobody could be asked." if decision.action == "ask" else ""
+        remedy = f" The user can allow it with {decision.flag}" if decision.flag else ""
+        raise Denied(f"Denied. {decision.reason}{nobody}{remedy}")
 
 
 def _decide(policy: Policy, access: Access, hook: HookResult | None) -> Decision:
@@ -62,19 +74,14 @@ def _decide(policy: Policy, access: Access, hook: HookResult | None) -> Decision
 
 
 async def _question(
-    job: Job,
-    access: Access,
-    preview: Callable[[], tuple[str, str]],
-    decision: Decision,
-    hook: HookResult | None,
+    asker: RunState, access: Access, showing: Showing, decision: Decision, hook: HookResult | None
 ) -> Question:
-    state = job.state
-    shown, language = await asyncio.to_thread(preview)
+    shown, language = await asyncio.to_thread(showing)
     title = f"wants to use {access.tool}{_WHERE.get(access.confinement or '', '')}"
     by_hook = hook is not None and hook.decision == "ask"
     if by_hook or decision.by_rule:
         title += f". {decision.reason.rstrip('.')}"
     # A hook would ask again whatever the answer, so no lasting yes is on offer.
     choices = {key: APPROVAL_CHOICES[key] for key in ("yn" if by_hook else APPROVAL_CHOICES)}
-    asker = f"{state.label} ({state.started.agent})"
-    return Question(asker, title, state.last_words, shown, language, choices)
+    who = f"{asker.label} ({asker.started.agent})"
+    return Question(who, title, asker.last_words, shown, language, choices)

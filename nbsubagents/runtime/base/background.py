@@ -13,12 +13,23 @@ _starting = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 
 
+class _Threads(ThreadPoolExecutor):
+    def submit(self, work: Callable[..., T], /, *args: Any, **keywords: Any) -> Future[T]:
+        try:
+            return super().submit(work, *args, **keywords)
+        except RuntimeError:
+            # Python is exiting and starts no more threads, but live runs must still be wound up.
+            future: Future[T] = Future()
+            future.set_result(work(*args, **keywords))
+            return future
+
+
 def loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _starting:
         if _loop is None:
             _loop = asyncio.new_event_loop()
-            _loop.set_default_executor(ThreadPoolExecutor(32, f"{THREAD_NAME}-io"))
+            _loop.set_default_executor(_Threads(32, f"{THREAD_NAME}-io"))
             threading.Thread(target=_loop.run_forever, name=THREAD_NAME, daemon=True).start()
         return _loop
 
@@ -33,8 +44,3 @@ def on_loop() -> bool:
 
 def on_own_thread() -> bool:
     return threading.current_thread().name.startswith(THREAD_NAME)
-
-
-def at_exit(action: Callable[[], None]) -> None:
-    # `atexit` comes too late: by then thread pools refuse work, and runs could not be wound up.
-    threading._register_atexit(action)  # type: ignore[attr-defined]

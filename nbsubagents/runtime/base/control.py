@@ -1,4 +1,4 @@
-"""A run as the runtime sees it: its journal, its inbox and the means to stop it."""
+"""The part of a run that all threads share: its journal, its inbox and the means to stop it."""
 
 from __future__ import annotations
 
@@ -8,25 +8,30 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from pathlib import Path
+from typing import Literal
 
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import background, frontend
+from nbsubagents.journal.store import Store
+from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief
-from nbsubagents.schema.question import Question
 
 
-class Job:
-    """`post`, `stop` and `done` may be used from any thread; the rest belongs to the loop."""
+class RunControl:
+    """One run as the runtime sees it. `Run` is its public face.
+
+    Any thread may call `post`, `stop`, `reopen` and `has_ended`. The other methods that change
+    something belong to the background loop.
+    """
 
     def __init__(
         self,
         journal: Journal,
         brief: Brief | None = None,
         variables: list[Variable] | None = None,
-        parent: Job | None = None,
+        parent: RunControl | None = None,
     ) -> None:
         self.journal = journal
         self.brief = brief  # None for a run known only from its journal
@@ -40,7 +45,7 @@ class Job:
         self.stopped_by_user = False
         self.stopping = asyncio.Event()
         self.replayed_tells = 0  # how many of the user's stored messages have been given again
-        self._children: dict[Journal, Job] = {}
+        self._children: dict[Journal, RunControl] = {}
         self._inbox: list[ev.Told] = []
         self._is_ours = brief is not None
         self._is_open = False
@@ -53,61 +58,68 @@ class Job:
         return self.journal.state
 
     @property
-    def root(self) -> Path:
-        return self.journal.store.folder.parent
+    def store(self) -> Store:
+        return self.journal.store
 
     @property
-    def children(self) -> list[Job]:
+    def root(self) -> Path:
+        return self.store.folder.parent
+
+    @property
+    def children(self) -> list[RunControl]:
         for journal in list(self.journal.children):
             if journal not in self._children:
-                self._children.setdefault(journal, Job(journal, None, self.variables, self))
+                self._children.setdefault(journal, RunControl(journal, None, self.variables, self))
         return list(self._children.values())
 
     @property
+    def is_at_work(self) -> bool:
+        """Whether an agent in this process is working on the run."""
+        return not self.done.done()
+
+    @property
     def is_elsewhere(self) -> bool:
-        """Whether another kernel is at work on it."""
-        return self.done.done() and self.state.finished is None and not self._is_ours
+        """Whether another kernel is working on the run."""
+        return not self.is_at_work and self.state.finished is None and not self._is_ours
 
     def follow_other_kernel(self) -> None:
         if self.is_elsewhere:
-            self.journal = Journal.open(self.journal.store, self.state.id)
+            self.journal = Journal.open(self.store, self.state.id)
             self.journal.advance()
             self._children.clear()
 
-    def adopt(self, child: Job) -> None:
+    def adopt(self, child: RunControl) -> None:
         self._children[child.journal] = child
         self.journal.adopt(child.journal)
-        self.journal.record(ev.Spawned(child=child.state.id))
+        self.record(ev.Spawned(child=child.state.id))
 
-    def lineage(self) -> Iterator[Job]:
-        """This job, its parent, and so on up."""
-        job: Job | None = self
-        while job:
-            yield job
-            job = job.parent
+    def lineage(self) -> Iterator[RunControl]:
+        """This run, its parent, and so on up."""
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
 
     @property
-    def top(self) -> Job:
-        """The job that the user launched."""
+    def top(self) -> RunControl:
+        """The run that the user launched."""
         return self.parent.top if self.parent else self
 
     def users_words(self) -> str:
-        """What the user wrote. Figures in a brief written by an agent are not the user's word."""
-        runs = [job.state for job in self.lineage()]
-        told = [
-            event.text
-            for run in runs
-            for event in list(run.events)
-            if isinstance(event, ev.Told) and event.origin == "user"
-        ]
+        """All that the user wrote. A brief written by an agent is not the user's word."""
+        runs = [control.state for control in self.lineage()]
+        told = [text for run in runs for text in run.told_by("user")]
         return "\n".join([runs[-1].started.brief, runs[-1].started.item or "", *told])
 
-    def note(self, text: str, level: str = "warning") -> None:
+    def record(self, event: ev.Event) -> None:
+        self.journal.record(event)
+
+    def note(self, text: str, level: Literal["hint", "info", "warning"] = "warning") -> None:
+        """Tell the user something on the run's card, unless the card already says it."""
         if all(text != earlier.text for earlier in self.state.notes):
-            self.journal.record(ev.Noted.model_validate({"text": text, "level": level}))
+            self.record(ev.Noted(text=text, level=level))
 
     def open(self) -> None:
-        """Get ready for a stint of work."""
+        """Get ready for an agent to work on the run."""
         self.done = Future()
         self.done.set_running_or_notify_cancel()
         self.stop_reason, self.stopped_by_user = None, False
@@ -115,24 +127,37 @@ class Job:
         self.state.live.queued = True
         self._is_ours = self._is_open = True
 
+    def reopen(self, message: ev.Told) -> bool:
+        """Get ready to go on after an ending, with this message first.
+
+        Returns False if the run is at work: the user and its parent may resume it at one moment.
+        """
+        with self._lock:
+            if self.is_at_work:
+                return False
+            self.journal.resume()
+            self._inbox.append(message)
+            self.open()
+            return True
+
     def attach(self, task: asyncio.Task[object] | None) -> None:
+        """Name the task that `stop` cancels."""
         self._task = task
-        if self.stop_reason:
-            self._cancel()
+        self._cancel_if_stopped()
 
     def stop(self, reason: str, *, by_user: bool = False) -> None:
-        if not self.done.done() and not self.stop_reason:
+        if self.is_at_work and not self.stop_reason:
             self.stop_reason, self.stopped_by_user = reason, by_user
-            background.loop().call_soon_threadsafe(self._cancel)
+            background.loop().call_soon_threadsafe(self._cancel_if_stopped)
 
-    def _cancel(self) -> None:
+    def _cancel_if_stopped(self) -> None:
         if self.stop_reason:
             self.stopping.set()
-        if self._task and self.stop_reason and not self._task.cancelling():
-            self._task.cancel()
+            if self._task and not self._task.cancelling():
+                self._task.cancel()
 
     def post(self, message: ev.Told) -> bool:
-        """Leave a message for the next turn. False if there will be none."""
+        """Leave a message for the agent's next turn. Returns False if it will have none."""
         with self._lock:
             if not self._is_open or self.stop_reason:
                 return False
@@ -140,10 +165,12 @@ class Job:
         background.loop().call_soon_threadsafe(self._mail.set)
         return True
 
-    def collect(self) -> list[ev.Told]:
+    def read_inbox(self) -> None:
+        """Move the waiting messages into the agent's history."""
         with self._lock:
             messages, self._inbox = self._inbox, []
-        return messages
+        for message in messages:
+            self.record(message.model_copy(update={"at": time.time()}))
 
     @property
     def has_mail(self) -> bool:
@@ -155,12 +182,13 @@ class Job:
             await self._mail.wait()
 
     def close_inbox(self, *, only_if_empty: bool = False) -> bool:
+        """Take no more messages. Returns whether the inbox is now closed."""
         with self._lock:
             self._is_open = only_if_empty and bool(self._inbox)
             return not self._is_open
 
     def has_ended(self, seconds: float) -> bool:
-        """Blocks for at most that long."""
+        """Wait for the run to end, for at most this long."""
         if self.is_elsewhere:
             time.sleep(seconds)
             self.follow_other_kernel()
@@ -169,15 +197,3 @@ class Job:
 
     async def finished(self) -> None:
         await asyncio.shield(asyncio.wrap_future(self.done))
-
-    async def ask(self, question: Question) -> str | None:
-        """The user's answer, or None if the cell that is waiting cannot ask."""
-        self.state.live.questions.append(question)
-        frontend.post(question)
-        try:
-            await asyncio.wait([asyncio.wrap_future(question.reply)])
-            return None if question.reply.cancelled() else question.reply.result()
-        finally:
-            question.reply.cancel()
-            frontend.withdraw(question)
-            self.state.live.questions.remove(question)

@@ -1,8 +1,10 @@
 """How the runtime reaches the user. The base class serves scripts; `jupyter` installs its own."""
 
+import asyncio
 import sys
 from collections.abc import Mapping
 
+from nbsubagents.journal.state import Live
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
@@ -65,9 +67,14 @@ def pending() -> list[Question]:
     return [question for question in list(_pending) if not question.reply.done()]
 
 
-def post(question: Question) -> None:
+async def answer_to(question: Question, asker: Live) -> str | None:
+    """Wait for the user's answer. It is None if the cell that is waiting cannot ask."""
+    asker.questions.append(question)
     _pending.append(question)
-
-
-def withdraw(question: Question) -> None:
-    _pending.remove(question)
+    try:
+        await asyncio.wait([asyncio.wrap_future(question.reply)])
+        return None if question.reply.cancelled() else question.reply.result()
+    finally:
+        question.reply.cancel()
+        _pending.remove(question)
+        asker.questions.remove(question)

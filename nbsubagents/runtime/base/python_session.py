@@ -1,4 +1,4 @@
-"""One agent's place to run code: its worker, its claim checks and the values that it leaves."""
+"""A worker with shared data, the fresh reruns that check its results, and the values it leaves."""
 
 import asyncio
 import re
@@ -11,12 +11,14 @@ from pathlib import Path
 from nbsubagents.briefing.messages import notice
 from nbsubagents.execution import values
 from nbsubagents.execution.dask.worker import RemoteWorker
-from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
 from nbsubagents.files.documents import file_digest, is_private
+from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import background
-from nbsubagents.runtime.spec.agent_spec import Assignment, Station
+from nbsubagents.journal.store import Store
+from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.access import Confinement
 from nbsubagents.schema.base import Json
@@ -34,21 +36,26 @@ async def _hurry(deadline: asyncio.Timeout, stopping: asyncio.Event | None) -> N
         deadline.reschedule(asyncio.get_running_loop().time() + _EXPORT_SECONDS_WHEN_STOPPED)
 
 
-class Workbench:
-    def __init__(self, state: RunState, assignment: Assignment, station: Station) -> None:
-        self._state = state
-        self._services = assignment.launch.services
-        self._store = assignment.launch.project.store
-        self._scope = station.scope
-        self._variables = assignment.held.paths
-        runs_code = not {"Python", "Bash"}.isdisjoint(assignment.toolset.names)
-        self.place = Place(station.scope, sandboxed=runs_code and sandbox_status().available)
+class PythonSession:
+    """It starts no process until code is run."""
+
+    def __init__(
+        self,
+        resources: Resources,
+        state: RunState,
+        store: Store,
+        scope: Scope,
+        data: SharedData,
+        *,
+        sandboxed: bool,
+    ) -> None:
+        self._resources, self._state, self._store, self._scope = resources, state, store, scope
+        self._variables = data.paths
+        self.place = Place(scope, sandboxed)
         self.kept: dict[str, ev.StoredValue] = {}
         self.not_kept: dict[str, str] = {}
-        self._seats, self._sandboxed = self._services.seats, self.place.sandboxed
+        self._seats, self._sandboxed = resources.seats, sandboxed
         self._worker: Worker | RemoteWorker = Worker(self.place, self._variables)
-        if station.isolation == "remote" and "Python" in assignment.toolset.names:
-            self._go_remote()
         self._recorded = state.recorded_values
         self._loaded: dict[str, tuple[str, bytes]] = {}
         self._busy = asyncio.Lock()
@@ -56,11 +63,11 @@ class Workbench:
         self._vacated = False
         self._waits = 0
 
-    def _go_remote(self) -> None:
-        """Python and claims move to the cluster. Bash stays with the project, in `place`."""
-        cluster, self._seats = self._services.cluster()
+    async def move_to_cluster(self) -> None:
+        """Run Python and its checks on the cluster. Bash stays with the project, in `place`."""
+        cluster, self._seats = await asyncio.to_thread(self._resources.cluster)
         self._state.live.activity = "waiting for the cluster"
-        self._sandboxed = background.submit(cluster.has_sandbox()).result()
+        self._sandboxed = await cluster.has_sandbox()
         journal = self._store.journal_path(self._state.id)
         self._worker = RemoteWorker(cluster, self._scope, self._sandboxed, self._variables, journal)
 
@@ -88,7 +95,7 @@ class Workbench:
         await self._load_recorded()
         if isinstance(self._worker, RemoteWorker):
             return await self._worker.observe(code, PYTHON_SECONDS)
-        return await self._services.checkers.observe(
+        return await self._resources.checkers.observe(
             code, self.place, self._variables, self._loaded, PYTHON_SECONDS
         )
 
@@ -155,6 +162,7 @@ class Workbench:
         async with self._busy:
             if not self._seated:
                 return
+            self._state.live.activity = "storing its variables"
             try:
                 async with asyncio.timeout(None) as deadline:
                     hurry = asyncio.create_task(_hurry(deadline, stopping))

@@ -1,6 +1,7 @@
-"""What all the launches of one `Subagents` have in common."""
+"""What all the launches of one `Subagents` share: connections, worker slots and stores."""
 
 import asyncio
+from collections.abc import Coroutine
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,14 @@ from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
 from nbsubagents.models.endpoint import Connections
 from nbsubagents.models.llama import LlamaServers
-from nbsubagents.runtime.base.control import Job
+from nbsubagents.runtime.base import background
+from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.settings import Settings
 from nbsubagents.runtime.base.slots import Seats, Slots
 from nbsubagents.schema.events import Worktree
 
 
-class Services:
+class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog()
@@ -34,12 +36,10 @@ class Services:
         self.calls = Slots(lambda: settings.max_concurrent)
         sized_from_memory = cache(default_max_workers)
         self.seats = Seats(lambda: settings.max_workers or sized_from_memory())
-        self.spawns = 0
-        self.working: set[Job] = set()
-        self.by_identity: WeakValueDictionary[tuple[Path, str], Job] = WeakValueDictionary()
-        self.launched: dict[tuple[Job, ...], Any] = {}  # the runs and batches that `%agents` shows
-        self.opened: dict[str, Job] = {}  # stored runs that the user has looked up
-        self._listed_under: dict[str, tuple[Job, ...]] = {}
+        self.spawns = 0  # how many agents have been launched by other agents
+        self.working: set[RunControl] = set()
+        # By store and replay key, so that running a cell again attaches to its live run.
+        self.by_identity: WeakValueDictionary[tuple[Path, str], RunControl] = WeakValueDictionary()
         self._stores: dict[Path, Store] = {}
         self._clusters: dict[object, tuple[Cluster, Seats]] = {}
 
@@ -48,7 +48,7 @@ class Services:
         return Snapshots()
 
     def cluster(self) -> tuple[Cluster, Seats]:
-        """For `isolation: remote`. Raises InputError unless the setting is a live client."""
+        """The cluster for `isolation: remote`. Raises InputError unless a live client is set."""
         check_client(client := self.settings.cluster)
         cluster = Cluster(client)
         seats = Seats(lambda: self.settings.max_workers or cluster.capacity)
@@ -57,30 +57,28 @@ class Services:
     def store(self, root: Path) -> Store:
         return self._stores.setdefault(root, Store(root / STORE_FOLDER, credentials.redact))
 
-    def uses(self, worktree: Worktree, apart_from: Job | None = None) -> bool:
-        prompts = [job.state.prompt for job in list(self.working) if job is not apart_from]
+    def start(self, control: RunControl, work: Coroutine[Any, Any, None]) -> None:
+        """Do the work of an opened run in the background, and mark the run as done afterwards."""
+
+        async def work_to_the_end() -> None:
+            try:
+                await work
+            finally:
+                self.working.discard(control)
+                control.done.set_result(None)
+
+        self.working.add(control)
+        background.submit(work_to_the_end())
+
+    def is_in_use(self, worktree: Worktree, apart_from: RunControl | None = None) -> bool:
+        prompts = [run.state.prompt for run in list(self.working) if run is not apart_from]
         return any(prompt and prompt.worktree == worktree for prompt in prompts)
 
-    def list_launch(self, item: Any, jobs: list[Job] | None = None) -> None:
-        """Put a run or a batch in the tree, in place of an earlier showing of the same work."""
-        key = tuple(jobs or [item._job])
-        if jobs is None and item._job in self._listed_under.get(item.id, ()):
-            return
-        for job in key:
-            self.launched.pop(self._listed_under.get(job.state.id, ()), None)
-        self._listed_under |= {job.state.id: key for job in key}
-        self.launched[key] = item
-
-    def forget(self, run_ids: set[str]) -> None:
-        for run_id in run_ids:
-            self.launched.pop(self._listed_under.pop(run_id, ()), None)
-            self.opened.pop(run_id, None)
-
     async def close(self) -> None:
-        jobs = list(self.working)
-        for job in jobs:
-            job.stop("It was stopped because its Subagents was closed.", by_user=True)
-        await asyncio.gather(*(job.finished() for job in jobs))
+        live = list(self.working)
+        for control in live:
+            control.stop("It was stopped because its Subagents was closed.", by_user=True)
+        await asyncio.gather(*(control.finished() for control in live))
         await self.checkers.close()
         await self.connections.close()
         await self.llamas.close()

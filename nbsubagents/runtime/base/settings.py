@@ -176,7 +176,8 @@ class Settings(Configurable):
         self._chosen.add(proposal["trait"].name)
         return proposal["value"]
 
-    def _if_chosen(self, name: str) -> str | None:
+    def if_chosen(self, name: str) -> str | None:
+        """The value of `permission_mode` or `default_agent` if the user set it, and else None."""
         return getattr(self, name) if name in self._chosen else None
 
 

@@ -1,9 +1,9 @@
 """The variables that a run was given."""
 
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from nbsubagents.briefing.profile import profile
@@ -36,57 +36,72 @@ def _reference(value: object, size: int) -> Callable[[], object]:
         with suppress(TypeError):
             weak = weakref.ref(value)
             return lambda: GONE if (alive := weak()) is None else alive
-    return _constant(value)
-
-
-def _constant(value: object) -> Callable[[], object]:
     return lambda: value
 
 
-@dataclass
-class Held:
-    """Snapshot files kept for as long as a run works, and the profiles of what is in them."""
+class SharedData:
+    """The variables of one run, with their profiles, and their snapshots while it works."""
 
-    snapshots: Snapshots
-    paths: dict[str, Path] = field(default_factory=dict)
-    profiles: dict[str, str] = field(default_factory=dict)
-    missing: list[str] = field(default_factory=list)
-    _digests: list[str] = field(default_factory=list)
+    def __init__(self, snapshots: Snapshots, variables: list[Variable]) -> None:
+        self.variables = variables
+        self.paths: dict[str, Path] = {}
+        self.profiles: dict[str, str] = {}
+        self.missing: list[str] = []  # those that `recover` could not find
+        self._snapshots = snapshots
+        self._held: list[str] = []
+        self._known_profiles: dict[tuple[str, str], str] = {}
 
-    def add(self, variables: Iterable[Variable], known_profiles: dict[str, str]) -> None:
-        """Snapshot values that were just captured. A batch profiles each distinct one once."""
-        for variable in variables:
-            value = variable.value()
-            self._keep(variable, self.snapshots.hold(variable.name, value, variable.digest))
-            if (key := variable.name + variable.digest) not in known_profiles:
-                known_profiles[key] = profile(variable.name, value)
-            self.profiles[variable.name] = known_profiles[key]
+    def extended(self, variables: list[Variable]) -> "SharedData":
+        """These variables and some more, for a batch item. Each distinct value is profiled once."""
+        data = SharedData(self._snapshots, [*self.variables, *variables])
+        data._known_profiles = self._known_profiles
+        return data
 
-    def recover(self, variables: Iterable[Variable], namespace: Mapping[str, object]) -> None:
-        """Find each variable as it was: in a snapshot, or still unchanged in the kernel."""
-        for variable in variables:
-            if path := self.snapshots.find(variable.digest):
+    def lend(self) -> "SharedData":
+        """The same data for a child, which ends before its parent and so holds nothing itself."""
+        data = SharedData(self._snapshots, self.variables)
+        data.paths, data.profiles = self.paths, self.profiles
+        return data
+
+    def describe(self) -> None:
+        """Profile the variables, and take no snapshot."""
+        for variable in self.variables:
+            self._describe(variable, variable.value())
+
+    def hold(self) -> None:
+        """Snapshot and profile variables that were just captured."""
+        for variable in self.variables:
+            self._hold(variable, variable.value())
+
+    def recover(self, namespace: Mapping[str, object]) -> None:
+        """Find each variable as it was shared: in a snapshot, or still unchanged in the kernel."""
+        for variable in self.variables:
+            if path := self._snapshots.find(variable.digest):
                 self._keep(variable, path)
                 self.profiles[variable.name] = "Inspect it in Python."
                 continue
             candidates = (variable.value(), namespace.get(variable.name, GONE))
-            same = [value for value in candidates if _has_digest(variable, value)]
-            if same:
-                self.add([Variable(variable.name, variable.digest, _constant(same[0]))], {})
+            if same := [value for value in candidates if _has_digest(variable, value)]:
+                self._hold(variable, same[0])
             else:
                 self.missing.append(variable.name)
 
+    def release(self) -> None:
+        while self._held:
+            self._snapshots.release(self._held.pop())
+
+    def _hold(self, variable: Variable, value: object) -> None:
+        self._keep(variable, self._snapshots.hold(variable.name, value, variable.digest))
+        self._describe(variable, value)
+
     def _keep(self, variable: Variable, path: Path) -> None:
         self.paths[variable.name] = path
-        self._digests.append(variable.digest)
+        self._held.append(variable.digest)
 
-    def lend(self) -> "Held":
-        """The same for a child, which ends before its parent and so holds nothing itself."""
-        return Held(self.snapshots, self.paths, self.profiles)
-
-    def release(self) -> None:
-        while self._digests:
-            self.snapshots.release(self._digests.pop())
+    def _describe(self, variable: Variable, value: object) -> None:
+        if (key := (variable.name, variable.digest)) not in self._known_profiles:
+            self._known_profiles[key] = profile(variable.name, value)
+        self.profiles[variable.name] = self._known_profiles[key]
 
 
 def _has_digest(variable: Variable, value: object) -> bool:

@@ -2,18 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from typing import Any, TypeVar
 
 from nbsubagents.runtime.base import background, frontend
 from nbsubagents.schema.errors import InputError
 
+T = TypeVar("T")
 _TICK_SECONDS = 0.1
 
 # Blocks for at most the given seconds, and says whether the thing waited for has happened.
 Probe = Callable[[float], bool]
 
 
-def wait_for(probe: Probe, timeout: float | None, what: str) -> None:
+def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None:
     if background.on_loop():
         raise InputError("A blocking wait inside an async tool would stop every agent. Use await.")
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
@@ -26,6 +29,16 @@ def wait_for(probe: Probe, timeout: float | None, what: str) -> None:
             _serve_user()
     finally:
         _tick()
+
+
+def result_of(work: Coroutine[Any, Any, T]) -> T:
+    """Do some work in the background, and wait for it. An interrupt cancels the work."""
+    future = background.submit(work)
+    try:
+        wait_for(lambda seconds: bool(wait([future], seconds).done))
+        return future.result()
+    finally:
+        future.cancel()
 
 
 async def await_for(probe: Probe) -> None:

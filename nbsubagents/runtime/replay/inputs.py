@@ -19,10 +19,8 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import digest, one_line
 
 
-def dependencies(
-    state: RunState, scope: Scope, project: Scope
-) -> tuple[list[FileRead], list[Search]]:
-    """Each as the run first saw it or, where the run changed things, as it left them."""
+def inputs_of(state: RunState, scope: Scope, project: Scope) -> tuple[list[FileRead], list[Search]]:
+    """A run's files and searches as it first saw them or, if it changed them, as it left them."""
     effects = list(_effects_here(state))
     changed = {change.path for effect in effects for change in effect.changes}
     unconfined = any(effect.unconfined for effect in effects)

@@ -1,10 +1,9 @@
 """What makes two launches the same work, so that one can be replayed for the other."""
 
 from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.definitions.skills import preload
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.runtime.replay import functions
-from nbsubagents.runtime.spec.agent_spec import Assignment
+from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema.text import digest
 
 Identity = dict[str, str]
@@ -17,33 +16,33 @@ def definition_digest(definition: AgentDefinition) -> str:
     return digest(definition.model_dump(mode="json", exclude={"source", "scope", "warnings"}))
 
 
-def identity_of(assignment: Assignment) -> Identity:
+def identity_of(spec: AgentSpec) -> Identity:
     """A digest for each part, keyed by the words that name it to the user when it has changed."""
-    launch, brief, definition = assignment.launch, assignment.brief, assignment.definition
-    scope, limits = launch.scope, assignment.limits
-    skills = preload(definition.skills, launch.project.skills)[0] if definition.skills else []
+    launch, brief, definition = spec.launch, spec.brief, spec.definition
+    scope, limits = launch.scope, spec.limits
+    skills = spec.project.preloaded_skills(definition)[0]
     options = {
         "name": brief.name,
         "description": brief.description,
-        "effort": assignment.effort,
-        "tools": brief.tools and assignment.toolset.names,
+        "effort": spec.effort,
+        "tools": brief.tools and spec.toolset.names,
         "extra_tools": [functions.source(function) for function in brief.extra_tools],
-        "isolation": assignment.isolation,
-        "returns": assignment.result_type and assignment.result_type.schema,
+        "isolation": spec.own_isolation,
+        "returns": spec.result_type and spec.result_type.schema,
         "checks": [[functions.source(check), functions.inputs(check)] for check in brief.checks],
         "review": brief.review,
         "max_turns": limits.max_turns,
         "max_words": limits.max_words,
         "timeout": limits.timeout,
-        "with_notebook": assignment.notebook,
+        "with_notebook": spec.notebook,
     }
     parts = {
         "brief": brief.text,
         "instructions": [file.text for file in launch.instructions(definition).files],
         "skills": [skill.body for skill in skills],
-        "model": assignment.choice.model.identity,
+        "model": spec.choice.model.identity,
         "working folder": scope.key(scope.cwd),
-        "forked history": assignment.fork_of and assignment.fork_of.inherited,
+        "forked history": spec.fork_of and spec.fork_of.inherited,
         PERMISSIONS: [sorted(launch.allow), launch.policy.mode, len(scope.additional_dirs)],
         **{f"option {name}": value for name, value in options.items()},
     }

@@ -2,99 +2,82 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from concurrent.futures import wait
 
-from nbsubagents.definitions.definition import AgentDefinition
+from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.git import worktree as worktrees
-from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import background, frontend
-from nbsubagents.runtime.base.approval import Denied, permit
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.python_session import Workbench
-from nbsubagents.runtime.base.resources import Services
-from nbsubagents.runtime.base.shared_data import GONE, capture
-from nbsubagents.runtime.base.waiting import wait_for
-from nbsubagents.runtime.spec.agent_spec import Assignment, assign
+from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.approval import Denied
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.shared_data import GONE, SharedData, Variable, capture
+from nbsubagents.runtime.base.waiting import result_of
 from nbsubagents.runtime.spec.launch import Launch
+from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.brief import check_share, make_brief
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.report import Claim
 from nbsubagents.verify.checker import ClaimChecker
 
-_CHECKER = {"name": "verify", "description": "Checks claims", "tools": ["Python"]}
-
 
 def recheck(
-    services: Services,
-    job: Job,
+    resources: Resources,
+    control: RunControl,
     state: RunState,
     share: Mapping[str, object] | None,
     allow: Sequence[str] | str,
 ) -> list[Claim]:
-    origin = job.top.brief
-    options = {
-        "model": "human",  # never called, and needs no configuration
-        "allow": [
-            *(origin.allow if origin else []),
-            *([allow] if isinstance(allow, str) else allow),
-        ],
-        "permission_mode": origin and origin.permission_mode,
-    }
-    brief = make_brief(state.started.brief, AgentDefinition(**_CHECKER), options)
-    assignment = assign(Launch(services, brief, job.root), brief)
-    try:
-        _hold_present_values(assignment, job, state, check_share(share))
-        work = background.submit(_recheck(assignment, job, state))
-        try:
-            wait_for(lambda seconds: bool(wait([work], seconds).done), None, "The check")
-            return work.result()
-        finally:
-            work.cancel()
-    finally:
-        assignment.held.release()
-
-
-def _hold_present_values(
-    assignment: Assignment, job: Job, state: RunState, given: dict[str, object]
-) -> None:
-    names = [variable.name for variable in job.variables]
+    """The claims of `state` with new verdicts. Their code has the permissions of their launch."""
+    origin, rules = control.top.brief, [allow] if isinstance(allow, str) else list(allow)
+    options: dict[str, object] = {"allow": rules}
+    if origin:
+        options = {"allow": [*origin.allow, *rules], "permission_mode": origin.permission_mode}
+    brief = make_brief(state.started.brief, None, options)
+    launch = Launch(resources, Project(resources, control.root), brief)
+    given, names = check_share(share), [variable.name for variable in control.variables]
     for name in given.keys() - set(names):
         raise InputError(unknown("shared variable", name, names))
-    if not any(claim.evidence.code for claim in state.claims):
-        return
-    namespace = frontend.current().variables()
-    for variable in job.variables:
-        value = given.get(variable.name, variable.value())
-        if value is GONE:
-            value = namespace.get(variable.name, GONE)
-        if value is GONE:
-            assignment.held.recover([variable], {})
-        else:
-            assignment.held.add(capture({variable.name: value}), {})
-    for name in assignment.held.missing:
-        raise InputError(
-            f'`{name}` is no longer in memory. Pass it: verify(share={{"{name}": ...}}).'
-        )
+    code = "\n\n".join(claim.evidence.code for claim in state.claims if claim.evidence.code)
+    present = [_as_it_is_now(variable, given) for variable in control.variables if code]
+    data = SharedData(resources.snapshots, present)
+    try:
+        data.recover({})
+        for name in data.missing:
+            raise InputError(
+                f'`{name}` is no longer in memory. Pass it: verify(share={{"{name}": ...}}).'
+            )
+        return result_of(_recheck(launch, control, state, data, code))
+    finally:
+        data.release()
 
 
-async def _recheck(assignment: Assignment, job: Job, state: RunState) -> list[Claim]:
-    worktree = state.prompt.worktree if state.prompt else None
-    if worktree and not await asyncio.to_thread(worktrees.has_work, job.root, worktree):
-        worktree = None
-    station = assignment.station(worktree)
-    bench = await asyncio.to_thread(Workbench, state, assignment, station)
+def _as_it_is_now(variable: Variable, given: Mapping[str, object]) -> Variable:
+    value = given.get(variable.name, variable.value())
+    if value is GONE:
+        value = frontend.current().variables().get(variable.name, GONE)
+    return variable if value is GONE else capture({variable.name: value})[0]
+
+
+async def _recheck(
+    launch: Launch, control: RunControl, state: RunState, data: SharedData, code: str
+) -> list[Claim]:
+    scope, worktree = launch.scope, state.prompt.worktree if state.prompt else None
+    if worktree is not None and await asyncio.to_thread(worktrees.has_work, control.root, worktree):
+        scope = launch.guarded(launch.moved_to(worktree, scope))
+    sandboxed = (await asyncio.to_thread(sandbox_status)).available
+    session = PythonSession(launch.resources, state, launch.store, scope, data, sandboxed=sandboxed)
     # Stored code may be someone else's, so it needs the same permission as any agent's.
-    if code := "\n\n".join(claim.evidence.code for claim in state.claims if claim.evidence.code):
-        access = Access("Python", "execute", {"code": code}, confinement=bench.confinement)
-        asker = Job(Journal(job.journal.store, state.started))
+    if code:
+        access = Access("Python", "execute", {"code": code}, confinement=session.confinement)
+        policy = launch.policy.for_agent(None, scope, can_write=False, memory=None)
         try:
-            await permit(asker, assignment.launch, station.policy, access, lambda: (code, "python"))
+            await launch.approver.permit(state, policy, access, lambda: (code, "python"))
         except Denied as denial:
             raise InputError(f"The claims' code was not run. {denial}") from None
-    checker = ClaimChecker(state, station.scope, bench.observe, job.users_words)
+    checker = ClaimChecker(state, scope, session.observe, control.users_words)
     try:
         return [await checker.recheck(claim) for claim in state.claims]
     finally:
-        await bench.close()
+        await session.close()

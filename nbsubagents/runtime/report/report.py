@@ -10,8 +10,8 @@ from typing import Any
 
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base import frontend
-from nbsubagents.runtime.base.control import Job
-from nbsubagents.runtime.base.resources import Services
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import RunError
 from nbsubagents.schema.report import Actions, Claim, Findings, Review, Status
@@ -21,23 +21,37 @@ from nbsubagents.views.card import card_bundle
 
 
 class Report:
-    """What an agent said, and what a program made of it. It does not change once made."""
+    """What an agent said, and what a program found when it checked that.
 
-    def __init__(self, job: Job, services: Services, *, draft: Findings | None = None) -> None:
-        self._job, self._services = job, services
-        self._state: RunState = job.state.as_it_is()
+    A report never changes: `verify` returns a new one. In a notebook it displays itself as a card.
+
+    Examples
+    --------
+    >>> report = run.wait()
+    >>> doubtful = [claim for claim in report.claims if claim.verdict != "reproduced"]
+    """
+
+    def __init__(
+        self, control: RunControl, resources: Resources, *, draft: Findings | None = None
+    ) -> None:
+        self._control, self._resources = control, resources
+        self._state: RunState = control.state.as_it_is()
         if draft:  # what the user's checks are shown
             self._state.finished = ev.Finished(status=Status.DONE, findings=draft)
         self._rechecked: list[Claim] | None = None
 
     @property
     def text(self) -> str:
+        """The agent's final message, in Markdown."""
         return self._state.findings.text
 
     @cached_property
     def value(self) -> Any:
-        """The result of `returns`. A run read from disk without its type gives plain JSON."""
-        state, brief = self._state, self._job.brief
+        """The typed result that `returns` asked for, or None if there was no `returns`.
+
+        A run that was opened from the store, without its type, gives plain dicts and lists.
+        """
+        state, brief = self._state, self._control.brief
         if state.started.returns is None:
             return None
         if state.result is None:
@@ -49,15 +63,17 @@ class Report:
 
     @property
     def claims(self) -> list[Claim]:
+        """Each statement that was checked, as a `Claim` with its evidence and verdict."""
         return list(self._state.claims if self._rechecked is None else self._rechecked)
 
     @property
     def unchecked(self) -> list[str]:
-        """Figures and citations that no reproduced claim backs, as they were written."""
+        """The figures and citations in the text that nothing backs, as they were written."""
         return list(dict.fromkeys(item.text for item in self._state.findings.unchecked))
 
     @property
     def questions(self) -> list[str]:
+        """The choices that the agent had to make for you, each with what it assumed."""
         return list(self._state.findings.questions)
 
     @property
@@ -67,38 +83,59 @@ class Report:
 
     @property
     def review(self) -> Review | None:
+        """A second agent's opinion of the method, with its `text`, or None if none was asked."""
         return self._state.findings.review
 
     @property
     def actions(self) -> Actions:
+        """The files, commands, denials and errors of the run, taken from its journal."""
         return self._state.actions
 
     @property
     def plots(self) -> list[bytes]:
-        """The figures that the agent drew, as the bytes of image files."""
+        """The charts that the agent drew, as the bytes of image files."""
         return [base64.b64decode(plot) for plot in self._state.plots]
 
     @property
     def ok(self) -> bool:
-        """Done, with at least one claim, all reproduced, nothing unchecked and no failed check."""
+        """Whether everything that can be checked held up.
+
+        That means that the run is done, it has at least one claim, all claims are reproduced, no
+        figure is unchecked, and none of your own checks failed. It does not show that the method
+        is right.
+        """
         return self._state.is_ok_with(self.claims)
 
     def verify(
         self, share: Mapping[str, object] | None = None, *, allow: Sequence[str] | str = ()
     ) -> Report:
-        """Check the claims again, with no model call, and return a new report.
+        """Check the claims again on the data as it is now, and return a new report.
 
-        Variables that `share` leaves out are the objects that were shared, as they are now.
-        `allow` is needed for code only where there is no sandbox.
+        No model is called. A claim that held before and no longer does becomes "stale".
+
+        Parameters
+        ----------
+        share : dict, optional
+            Other values for shared variables, by name. For those that you leave out, the objects
+            that were shared are used, as they are now.
+        allow : str or list of str, optional
+            Pass "Python" to run the evidence without being asked, where there is no sandbox.
+
+        Examples
+        --------
+        >>> on_march = report.verify(share={"orders": orders[orders.month == 3]})
         """
         from nbsubagents.runtime.report.recheck import recheck
 
         again = copy.copy(self)
-        again._rechecked = recheck(self._services, self._job, self._state, share, allow)
+        again._rechecked = recheck(self._resources, self._control, self._state, share, allow)
         return again
 
     def to_cell(self) -> str:
-        """The evidence as plain code with asserts. In a notebook it is inserted, and not run."""
+        """Return the evidence as plain code with asserts, which needs nothing from this package.
+
+        In a notebook the code is also inserted as a new cell, and is not run.
+        """
         from nbsubagents.verify.cell import evidence_cell
 
         code = evidence_cell(self.claims)

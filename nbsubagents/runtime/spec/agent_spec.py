@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.locations import manual_dir
 from nbsubagents.definitions.memory import memory_folder
 from nbsubagents.definitions.toolset import Toolset, parse_toolset, resolve_tools
+from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.store import new_id
-from nbsubagents.runtime.base.shared_data import Held, Variable
+from nbsubagents.runtime.base.shared_data import SharedData
+from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.model_choice import Choice
+from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.brief import Brief
@@ -24,58 +28,163 @@ from nbsubagents.tools.result import ResultType
 from nbsubagents.tools.user import check_function
 
 
-@dataclass(frozen=True)
-class Station:
-    """Where an agent works, and what it may do there."""
+@dataclass(frozen=True, eq=False)
+class AgentSpec:
+    """An agent's type, model, tools, scope and limits. Make one with a `for_` method."""
 
-    scope: Scope
-    policy: Policy
-    choice: Choice
-    memory: Path | None
-    isolation: str | None  # its own, or what it has from its parent
-    worktree: ev.Worktree | None  # likewise
-
-
-@dataclass
-class Assignment:
     launch: Launch
     brief: Brief
+    data: SharedData
+    parent: AgentSpec | None
     definition: AgentDefinition
     toolset: Toolset
     choice: Choice
     result_type: ResultType | None
-    held: Held
-    depth: int = 1
-    parent: Station | None = None
-    item: str | None = None
-    notebook: str | None = None
+    depth: int
+    item: str | None = None  # its label in a batch
+    notebook: str | None = None  # the notebook so far, for `with_notebook`
+    siblings: tuple[str, ...] = ()  # the names that SendMessage can reach
     fork_of: ev.Prompted | None = None  # a prompt to take over, with the history as `inherited`
     is_fork: bool = False
-    roster: list[str] = field(default_factory=list)
-    notes: list[ev.Noted] = field(default_factory=list)
+    own_worktree: ev.Worktree | None = None
+
+    @classmethod
+    def for_brief(cls, launch: Launch, data: SharedData, notebook: str | None) -> AgentSpec:
+        """The agent that the user launches."""
+        return replace(cls._resolve(launch, launch.brief, data, None), notebook=notebook)
+
+    @classmethod
+    def for_child(cls, parent: AgentSpec, brief: Brief, siblings: tuple[str, ...]) -> AgentSpec:
+        """An agent that another agent launches."""
+        spec = cls._resolve(parent.launch, brief, parent.data.lend(), parent)
+        return replace(spec, siblings=siblings)
+
+    @classmethod
+    def for_fork(
+        cls,
+        launch: Launch,
+        brief: Brief,
+        data: SharedData,
+        source: EarlierRun,
+        parent: AgentSpec | None = None,
+    ) -> AgentSpec:
+        """An agent that starts with the history and tools of `source`, which may be its parent."""
+        spec = cls._resolve(launch, brief, data, parent)
+        parents_choice = parent and replace(parent.choice, reason="as the agent it was forked from")
+        return replace(
+            spec,
+            toolset=spec.toolset & source.tools(),
+            choice=parents_choice or spec.choice,
+            depth=spec.depth if parent else source.depth,
+            fork_of=source.prompt_for_fork(),
+            is_fork=True,
+        )
+
+    @classmethod
+    def for_resume(
+        cls,
+        launch: Launch,
+        brief: Brief,
+        data: SharedData,
+        earlier: EarlierRun,
+        parent: AgentSpec | None = None,
+    ) -> AgentSpec:
+        """An agent that goes on with an ended run, on the same model and with no more tools."""
+        spec = cls._resolve(launch, brief, data, parent)
+        return replace(
+            spec,
+            toolset=spec.toolset & earlier.tools(),
+            choice=launch.models.choose(earlier.model(), spec.definition, None),
+            depth=earlier.depth,
+            is_fork=earlier.is_fork,
+        )
+
+    @classmethod
+    def _resolve(
+        cls, launch: Launch, brief: Brief, data: SharedData, parent: AgentSpec | None
+    ) -> AgentSpec:
+        definition = launch.project.definition(brief.agent)
+        toolset = resolve_tools(definition, brief.tools)
+        if parent and launch.brief.tools is not None:
+            toolset &= parse_toolset(launch.brief.tools)
+        names = [check_function(function) for function in brief.extra_tools]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two extra tools are named {twice[0]!r}.")
+        choice = launch.models.choose(brief.model, definition, parent.choice if parent else None)
+        result_type = None if brief.returns is None else ResultType(brief.returns)
+        depth = parent.depth + 1 if parent else 1
+        return cls(launch, brief, data, parent, definition, toolset, choice, result_type, depth)
+
+    def with_item(self, label: str, data: SharedData) -> AgentSpec:
+        return replace(self, item=label, data=data)
+
+    def with_worktree(self, worktree: ev.Worktree) -> AgentSpec:
+        return replace(self, own_worktree=worktree)
+
+    @property
+    def project(self) -> Project:
+        return self.launch.project
 
     @property
     def effort(self) -> str | None:
         return self.brief.effort or self.definition.effort
 
     @property
-    def isolation(self) -> str | None:
+    def own_isolation(self) -> str | None:
         return self.brief.isolation or self.definition.isolation
+
+    @property
+    def isolation(self) -> str | None:
+        """The isolation that it asked for, or else the one that it has from its parent."""
+        inherited = self.parent.isolation if self.parent else None
+        return self.own_isolation or inherited or ("worktree" if self.own_worktree else None)
+
+    @property
+    def worktree(self) -> ev.Worktree | None:
+        """The worktree that it works in, which may be its parent's."""
+        return self.own_worktree or (self.parent.worktree if self.parent else None)
 
     @property
     def can_write(self) -> bool:
         return not {"Write", "Edit"}.isdisjoint(self.toolset.names)
 
-    @property
+    @cached_property
+    def sandboxed(self) -> bool:
+        """Whether it runs code on this machine in a sandbox. The first look starts a process."""
+        runs_code = not {"Python", "Bash"}.isdisjoint(self.toolset.names)
+        return runs_code and sandbox_status().available
+
+    @cached_property
+    def memory(self) -> Path | None:
+        return memory_folder(self.definition, self.project.root, self.project.sources)
+
+    @cached_property
+    def policy(self) -> Policy:
+        mode, above = self.definition.permission_mode, (self.parent or self.launch).policy
+        return above.for_agent(mode, self._folders, can_write=self.can_write, memory=self.memory)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return replace(self._folders, may_read=self.policy.may_read)
+
+    @cached_property
+    def _folders(self) -> Scope:
+        scope = (self.parent or self.launch).scope
+        if self.own_worktree:
+            scope = self.launch.moved_to(self.own_worktree, scope)
+        if self.definition.name == "guide" and self.definition.scope == "built-in":
+            scope = replace(scope, additional_dirs=(*scope.additional_dirs, manual_dir()))
+        return scope
+
+    @cached_property
     def limits(self) -> ev.Limits:
-        brief, launch = self.brief, self.launch
-        default_turns = self.definition.max_turns or launch.services.settings.max_turns
+        brief, settings, budget = self.brief, self.launch.settings, self.launch.budget
         return ev.Limits(
-            max_turns=brief.max_turns or default_turns,
+            max_turns=brief.max_turns or self.definition.max_turns or settings.max_turns,
             max_words=brief.max_words,
             timeout=brief.timeout,
-            budget=launch.budget.dollars,
-            token_budget=launch.budget.tokens,
+            budget=budget.dollars,
+            token_budget=budget.tokens,
         )
 
     @property
@@ -83,95 +192,66 @@ class Assignment:
         long_lived = self.definition.experimental.get("cacheTtl") == "1h"
         return {"type": "ephemeral", "ttl": "1h"} if long_lived else {"type": "ephemeral"}
 
+    def warnings(self) -> list[str]:
+        """All that was dropped or could not be honoured on the way to this agent."""
+        launch, definition = self.launch, self.definition
+        found = [
+            *definition.warnings,
+            *self.toolset.warnings,
+            *launch.instructions(definition).warnings,
+            *launch.hooks(definition).warnings,
+            *([] if self.parent else launch.policy.warnings),
+            *self.policy.warnings,
+            *self.project.preloaded_skills(definition)[1],
+        ]
+        return list(dict.fromkeys(found))
+
     def check(self) -> None:
-        """Refuse what would fail at once. A replay needs none of this."""
-        self.launch.hooks(self.definition)
-        if self.isolation == "worktree" and not (self.launch.project.root / ".git").exists():
+        """Refuse now what would fail at once. A replay needs none of these things."""
+        launch, model = self.launch, self.choice.model
+        launch.hooks(self.definition)
+        if self.own_isolation == "worktree" and not (self.project.root / ".git").exists():
             raise InputError("A worktree needs `root` to be the top of a git repository.")
-        if self.isolation == "remote":
-            self.launch.services.cluster()
-        self.choice.model.check(self.definition.name, self.brief.text)
-        if self.choice.model.driver == "human" and not self.launch.can_ask:
+        if self.own_isolation == "remote":
+            launch.resources.cluster()
+        model.check(self.definition.name, self.brief.text)
+        if model.driver == "human" and not launch.can_ask:
             raise InputError(
                 "The model 'human' needs someone to ask, and this run is headless. "
                 "Give it a stand-in: HumanModel(stand_in=ScriptedModel(...))."
             )
 
-    def station(self, worktree: ev.Worktree | None = None) -> Station:
-        launch, definition, parent = self.launch, self.definition, self.parent
-        project = launch.project
-        scope = parent.scope if parent else launch.scope
-        if worktree:
-            root = (project.root / worktree.path).resolve()
-            cwd = root / project.cwd.relative_to(project.root)
-            scope = replace(scope, root=root, cwd=cwd if cwd.is_dir() else root)
-        if definition.name == "guide" and definition.scope == "built-in":
-            scope = replace(scope, additional_dirs=(*scope.additional_dirs, manual_dir()))
-        memory = memory_folder(definition, project.root, project.sources)
-        policy = (parent.policy if parent else launch.policy).for_agent(
-            definition.permission_mode, scope, can_write=self.can_write, memory=memory
-        )
-        isolation = self.isolation or (parent.isolation if parent else None)
-        isolation = isolation or ("worktree" if worktree else None)
-        scope = replace(scope, may_read=policy.may_read)
-        worktree = worktree or (parent.worktree if parent else None)
-        return Station(scope, policy, self.choice, memory, isolation, worktree)
-
-    def started(
-        self, variables: list[Variable], identity: dict[str, str], parent_id: str | None = None
-    ) -> ev.Started:
-        brief, model, given = self.brief, self.choice.model, self.choice.given
-        settings, station = self.launch.services.settings, self.station()
+    def first_record(self, identity: dict[str, str], parent_id: str | None = None) -> ev.Started:
+        """The first line of a new run's journal."""
+        launch, brief, choice = self.launch, self.brief, self.choice
         name, description = brief.name, brief.label
         if self.item is not None:
             name, description = name and f"{name}[{self.item}]", f"{description} [{self.item}]"
+        is_listed = choice.given in ("local", *launch.settings.endpoints)
         return ev.Started(
             id=new_id(),
             parent=parent_id,
             depth=self.depth,
-            owner=self.launch.project.store.owner,
+            owner=launch.store.owner,
             name=name and encodable(name),
             description=encodable(description),
             brief=brief.text,
             agent=self.definition.name,
             color=self.definition.color,
-            model=model.name,
-            model_key=str(given) if given in ("local", *settings.endpoints) else None,
-            model_reason=self.choice.reason,
-            driver=model.driver,
+            model=choice.model.name,
+            model_key=str(choice.given) if is_listed else None,
+            model_reason=choice.reason,
+            driver=choice.model.driver,
             effort=self.effort,
             tool_names=self.toolset.names,
             tool_limits=ev.ToolLimits.model_validate(self.toolset, from_attributes=True),
-            narrowed=self.launch.brief.tools,
-            permission_mode=station.policy.mode,
+            narrowed=launch.brief.tools,
+            permission_mode=self.policy.mode,
             guarded=bool(self.definition.hooks),
-            shared=[ev.SharedVariable(name=v.name, digest=v.digest) for v in variables],
+            shared=[ev.SharedVariable(name=v.name, digest=v.digest) for v in self.data.variables],
             limits=self.limits,
             returns=self.result_type.schema if self.result_type else None,
-            isolation="remote" if station.isolation == "remote" else self.isolation,
+            isolation="remote" if self.isolation == "remote" else self.own_isolation,
             item=self.item,
             identity=identity,
         )
-
-
-def assign(
-    launch: Launch, brief: Brief, parent: Station | None = None, depth: int = 1
-) -> Assignment:
-    definition = launch.project.definition(brief.agent)
-    toolset = resolve_tools(definition, brief.tools)
-    if parent and launch.brief.tools is not None:
-        toolset &= parse_toolset(launch.brief.tools)
-    names = [check_function(function) for function in brief.extra_tools]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"Two extra tools are named {twice[0]!r}.")
-    return Assignment(
-        launch,
-        brief,
-        definition,
-        toolset,
-        launch.models.choose(brief.model, definition, parent.choice if parent else None),
-        None if brief.returns is None else ResultType(brief.returns),
-        Held(launch.services.snapshots),
-        depth,
-        parent,
-    )

@@ -15,7 +15,7 @@ from nbsubagents.models.endpoint import Endpoint, EndpointModel
 from nbsubagents.models.human import HumanModel
 from nbsubagents.models.local import LocalModel, find_weights
 from nbsubagents.models.prices import Price, own_price
-from nbsubagents.runtime.base.resources import Services
+from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError
 
 _VARIABLE = "CLAUDE_CODE_SUBAGENT_MODEL"
@@ -30,9 +30,9 @@ class Choice:
 
 
 class ModelChooser:
-    def __init__(self, services: Services, *, can_ask: bool) -> None:
-        self._services = services
-        self._settings = services.settings
+    def __init__(self, resources: Resources, *, can_ask: bool) -> None:
+        self._resources = resources
+        self._settings = resources.settings
         self._can_ask = can_ask
         self._built: dict[str, Model] = {}
 
@@ -89,13 +89,13 @@ class ModelChooser:
     def _build(self, given: str) -> Model:
         if given == "human":
             return HumanModel()
-        connections = self._services.connections
+        connections = self._resources.connections
         if given in self._settings.endpoints:
             name, endpoint = _listed_endpoint(given, self._settings.endpoints[given])
         elif given == "local":
             weights = find_weights(self._settings.local_model)
             price = self._own_price(given) or own_price(given, _FREE)
-            return LocalModel(weights, self._services.llamas.get, connections, price)
+            return LocalModel(weights, self._resources.llamas.get, connections, price)
         else:
             endpoint = self.default_endpoint()
             name = names.resolve(given, own_endpoint=endpoint.is_own)
