@@ -1,12 +1,23 @@
-"""The Messages API's conversation, derived from a run's events. It only ever grows."""
+"""The Messages API's conversation, derived from a run's events.
 
+It only grows, unless an endpoint refuses it and takes a lighter one: a note then records the trim.
+"""
+
+from collections.abc import Iterator
+
+from nbsubagents.journal.mending import mended
 from nbsubagents.journal.state import RunState
+from nbsubagents.journal.trimming import STEPS, size, trimmed
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 
 
-def history(state: RunState) -> list[Json]:
+def history(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
+    """The conversation as it happened, or as it would be after one more `trim`."""
     messages = list(state.prompt.inherited) if state.prompt else []
+    # A fork's own brief says nothing of the data or the project. Its first message does.
+    brief = list(messages[0]["content"]) if messages else []
+    news: list[Json] = []
 
     def add_user_blocks(blocks: list[Json]) -> None:
         earlier = messages.pop()["content"] if messages and messages[-1]["role"] == "user" else []
@@ -15,12 +26,46 @@ def history(state: RunState) -> list[Json]:
     for event in list(state.events):
         if isinstance(event, ev.Told):
             add_user_blocks(event.content)
+            if event.origin == "brief":
+                brief += event.content
+            elif event.origin in ("user", "parent"):
+                news = event.content
         elif isinstance(event, ev.Replied) and event.content:
             messages.append({"role": "assistant", "content": event.content})
             calls = [state.calls[b["id"]] for b in event.content if b["type"] == "tool_use"]
             if results := [_result_block(call.result) for call in calls if call.result]:
                 add_user_blocks(results)
-    return messages
+        elif isinstance(event, ev.Noted) and event.trim:
+            messages = trimmed(messages, event.trim, brief, news)
+    return trimmed(messages, trim, brief, news) if trim else messages
+
+
+def history_to_send(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
+    return mended(history(state, trim))
+
+
+def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.Noted]:
+    """The trims that would change the history, mildest first, each as the note that records it.
+
+    To make room, a trim must free half of what could be freed, or the context would fill at once.
+    """
+    before = whole = history(state)
+    enough = (size(whole) + size(history(state, "turns"))) / 2
+    left_out: list[str] = []
+    for step, words in STEPS.items():
+        after = history(state, step)
+        if after == before:
+            continue
+        before = after
+        left_out = [words] if step == "turns" else [*left_out, words]
+        if step == "images" and STEPS["older_images"] in left_out:
+            left_out.remove(STEPS["older_images"])
+        if size(after) <= enough or not to_make_room:
+            text = (
+                f"To go on, this was dropped from what the model sees: {'; '.join(left_out)}. "
+                f"The transcript still has it all. {reason}"
+            )
+            yield ev.Noted(text=text, trim=step)
 
 
 def closed_history(state: RunState, placeholder: str) -> list[Json]:

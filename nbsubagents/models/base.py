@@ -9,6 +9,17 @@ from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.usage import Usage
 
+Fault = Literal[
+    "fatal",
+    "busy",
+    "unreachable",
+    "context_full",
+    "content_refused",  # for its size, its images or its thinking
+    "refused",  # for a reason that we do not recognise, which may lie in the history
+]
+REFUSALS = ("context_full", "content_refused", "refused")
+_ROOM_TO_THINK = 64_000
+
 
 @dataclass(frozen=True)
 class Request:
@@ -28,6 +39,8 @@ class Reply:
     usage: Usage
     detail: str = ""  # why the model refused
     unreadable_calls: set[str] = field(default_factory=set)  # ids of calls with broken input
+    context_tokens: int | None = None  # the context's size, where `usage` overstates it
+    warnings: list[str] = field(default_factory=list)  # for the card
 
 
 class Listener(Protocol):
@@ -48,7 +61,7 @@ class ModelError(SubagentsError):
     def __init__(
         self,
         message: str,
-        kind: Literal["fatal", "busy", "unreachable", "context_full"] = "fatal",
+        kind: Fault = "fatal",
         *,
         retry_after: float = 0,
     ) -> None:
@@ -63,7 +76,22 @@ class Model(ABC):
     driver: Literal["api", "scripted", "human"]
     context_window: int | None = None
     max_tokens = 32_000
-    runs_web_tools = False
+    max_output_tokens: int | None = None  # the user's choice, in place of `max_tokens`
+    web_tools: tuple[str, ...] = ()  # the API's names for those that it can run
+
+    @property
+    def runs_web_tools(self) -> bool:
+        return bool(self.web_tools)
+
+    def reply_limit(self, effort: str | None) -> int:
+        """The `max_tokens` of a request. Thinking counts against it."""
+        if self.max_output_tokens:
+            return self.max_output_tokens
+        usual = _ROOM_TO_THINK if effort in ("xhigh", "max") else self.max_tokens
+        return min(usual, self.context_window // 3) if self.context_window else usual
+
+    def is_nearly_full(self, context_tokens: int) -> bool:
+        return self.context_window is not None and context_tokens > 0.9 * self.context_window
 
     @property
     def identity(self) -> str:
@@ -76,7 +104,7 @@ class Model(ABC):
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
         """Do slow set-up, ahead of the first call."""
 
-    def worst_cost(self, prompt_tokens: int) -> float | None:
+    def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
         """The most that one call can cost; None if the price is unknown."""
         return 0.0
 

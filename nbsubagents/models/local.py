@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Protocol
 
+from nbsubagents.models import wire
 from nbsubagents.models.base import Listener, Model, ModelError, Reply, Request
 from nbsubagents.models.endpoint import Connections, Endpoint
 from nbsubagents.models.names import DEFAULT_WEIGHTS
@@ -83,11 +84,15 @@ class LocalModel(Model):
         async with self._server.use(listener.began) as serving:
             self.context_window = serving.context_window
 
-    def worst_cost(self, prompt_tokens: int) -> float | None:
-        return self._price.cost(prompt_tokens, input=prompt_tokens, output=self.max_tokens)
+    def reply_limit(self, effort: str | None) -> int:
+        return self.max_output_tokens or self.max_tokens
+
+    def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
+        return self._price.cost(prompt_tokens, input=prompt_tokens, output=output_tokens)
 
     async def reply(self, request: Request, listener: Listener) -> Reply:
-        body = {**request.body, "messages": list(map(_without_images, request.body["messages"]))}
+        body = wire.with_web_tools(request.body, ())
+        body["messages"] = list(map(_without_images, body["messages"]))
         listener.began("waiting for the local model")
         async with self._server.use(listener.began) as serving, serving.slots:
             connection = await self._connections.get(Endpoint(serving.url, serving.key))

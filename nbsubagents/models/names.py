@@ -17,12 +17,31 @@ _WORDS = [*NEWEST, "human", "local"]
 _RETIRED = re.compile(
     r"claude-(instant|[23]\b|(sonnet|opus)-4(-[01])?(-\d{8})?$|sonnet-4-5(-\d{8})?$)"
 )
+_VERSION = r"\d(?:[-._]\d(?!\d))?"
+_SPELLING = re.compile(
+    rf"claude[-_](?:(?P<before>{_VERSION})[-_])?(?P<line>haiku|sonnet|opus|fable|mythos)"
+    rf"(?(before)|[-_](?P<after>{_VERSION}))"
+)
 
 
 def family(model: str) -> str | None:
     if "mythos" in model:
         return "fable"
     return next((line for line in NEWEST if line in model), None)
+
+
+def is_claude(model: str) -> bool:
+    return "claude" in model.lower()
+
+
+def anthropic_id(model: str) -> str | None:
+    """Anthropic's own id for a Claude model, however a cloud or a gateway spells it."""
+    if not (found := _SPELLING.search(model.lower())):
+        return None
+    version = re.sub(r"[._]", "-", found["before"] or found["after"])
+    if version.startswith("3"):
+        return f"claude-{version}-{found['line']}"
+    return f"claude-{found['line']}-{'4-0' if version == '4' else version}"
 
 
 def expand(name: str) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from nbsubagents.models.names import family
+from nbsubagents.models.names import anthropic_id, family
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.usage import Usage
@@ -42,8 +42,11 @@ class Price:
             return self._rate("input", prompt_tokens) * _TIMES_INPUT[kind]
         return next(rate for start, rate in reversed(self.rates[kind]) if prompt_tokens > start)
 
-    def usage(self, counts: Json) -> Usage:
-        """Price the API's `usage` object, in which any count may be missing or null."""
+    def usage(self, counts: Json, prompt_tokens: int | None = None) -> Usage:
+        """Price the API's `usage` object, in which any count may be missing or null.
+
+        Where the counts are a sum over several prompts, `prompt_tokens` chooses the rate.
+        """
         fresh = counts.get("input_tokens") or 0
         output = counts.get("output_tokens") or 0
         read = counts.get("cache_read_input_tokens") or 0
@@ -51,7 +54,7 @@ class Price:
         for_an_hour = (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
         searches = (counts.get("server_tool_use") or {}).get("web_search_requests") or 0
         cost = self.cost(
-            fresh + read + written,
+            prompt_tokens or fresh + read + written,
             input=fresh,
             output=output,
             cache_read=read,
@@ -88,8 +91,12 @@ def published_price(model: str) -> Price:
     from genai_prices import data_snapshot
 
     table = next(p for p in data_snapshot.get_snapshot().providers if p.id == "anthropic")
-    if listed := table.find_model(model):
+    own_id = anthropic_id(model)
+    listed = table.find_model(model) if model.replace("-", "").isalnum() else None
+    if listed:
         return _from_table(listed, estimated=False)
+    if listed := table.find_model(own_id or model):  # a reseller may charge more
+        return _from_table(listed, estimated=True)
     line = family(model) if "claude" in model else None
     relatives = [entry for entry in table.models if entry.id.startswith(f"claude-{line}-")]
     if not relatives:

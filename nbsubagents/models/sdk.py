@@ -11,11 +11,11 @@ import anthropic
 import httpx2
 from pydantic_core import to_json
 
-from nbsubagents.models import credentials
+from nbsubagents.models import credentials, refusals, wire
 from nbsubagents.models.base import Listener, ModelError, Reply
 from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.models.prices import Price
-from nbsubagents.models.stream import Accumulator
+from nbsubagents.models.stream import Accumulator, events_of
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.text import one_line
 
@@ -24,7 +24,6 @@ from nbsubagents.schema.text import one_line
 _SILENCE_SECONDS = 120.0
 _OWN_ENDPOINT_SILENCE_SECONDS = 600.0
 _SILENCE_VARIABLE = "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS"
-_CONTEXT_FULL_SIGNS = ("prompt is too long", "exceed_context_size_error", "context window")
 _SECRETS = ("api_key", "auth_token", "access_token", "aws_secret_key", "aws_session_token")
 
 
@@ -42,8 +41,10 @@ class Connection:
     async def stream(self, body: Json, listener: Listener, price: Price) -> Reply:
         accumulator = Accumulator(listener)
         try:
-            await self._receive(body, accumulator)
-            return accumulator.reply(price)
+            await self._receive(wire.portable(body), accumulator)
+            reply = accumulator.reply(price)
+            reply.content = wire.with_own_keys(reply.content, body["tools"])
+            return reply
         except asyncio.CancelledError:
             if accumulator.counts:
                 listener.broke_off(price.usage(accumulator.counts))
@@ -141,9 +142,30 @@ def _create(endpoint: Endpoint) -> anthropic.AsyncAnthropic:
     return client.with_options(api_key="none")
 
 
-def _events(response: httpx2.Response) -> AsyncIterator[Json]:
-    events = anthropic.AsyncStream.raw_events(response)
-    return (_parse_event(event.event, event.data) async for event in events)
+async def _events(response: httpx2.Response) -> AsyncIterator[Json]:
+    if "event-stream" not in response.headers.get("content-type", "event-stream"):
+        # Some gateways answer a request for a stream with one JSON value, or with a web page.
+        whole = await _whole_answer(response)
+        if whole is not None:
+            for made in events_of(whole):
+                yield made
+            return
+    async for event in anthropic.AsyncStream.raw_events(response):
+        yield _parse_event(event.event, event.data)
+
+
+async def _whole_answer(response: httpx2.Response) -> object:
+    """None if it is a stream after all, under another content type."""
+    try:
+        await response.aread()
+        return response.json()
+    except httpx2.TransportError as error:
+        raise ModelError(f"The reply broke off: {error!r}", "unreachable") from None
+    except ValueError:
+        if not response.text or response.text.lstrip().startswith(("event:", "data:", ":")):
+            return None
+        shown = one_line(response.text, 200)
+        raise ModelError(f"The endpoint sent what the Messages API would not: {shown}") from None
 
 
 def _parse_event(name: str | None, data: str) -> Json:
@@ -152,15 +174,16 @@ def _parse_event(name: str | None, data: str) -> Json:
     except ValueError:
         event = None
     if name == "error" and not (isinstance(event, dict) and event.get("type") == "error"):
-        return {"type": "error", "error": {"message": one_line(data, 300)}}
+        inner = event.get("error", event) if isinstance(event, dict) else data
+        return {"type": "error", "error": inner}
     return event if isinstance(event, dict) else {}
 
 
 def _explain_status(error: anthropic.APIStatusError, model: str) -> ModelError:
     status, headers = error.status_code, error.response.headers
     message = f"The endpoint answered {status}: {one_line(error.api_message or error.message, 500)}"
-    if status in (400, 413) and any(sign in str(error.body) for sign in _CONTEXT_FULL_SIGNS):
-        return ModelError(message, "context_full")
+    if refusal := refusals.kind_of(status, str(error.body)):
+        return ModelError(message, refusal)
     if status == 401:
         return ModelError(f"{message} Check the key; `%agents login` takes another.")
     if status == 404:

@@ -2,13 +2,14 @@
 
 import asyncio
 import random
-import secrets
+import time
 from contextlib import suppress
 from itertools import count
 
-from nbsubagents.journal.history import history
-from nbsubagents.models.base import ModelError, Reply, Request
+from nbsubagents.journal.history import history_to_send, trims
+from nbsubagents.models.base import REFUSALS, ModelError, Reply, Request
 from nbsubagents.models.offline import count_tokens
+from nbsubagents.models.replies import tidy
 from nbsubagents.runtime.assignment import Assignment
 from nbsubagents.runtime.budget import LimitReached
 from nbsubagents.runtime.first_request import request_body
@@ -26,7 +27,10 @@ TOTAL_WAIT = 300.0
 TRIES_WHEN_UNREACHABLE = 5
 _CACHE_WAIT = 60.0
 _STREAMED_CHARS = 2000
-_DISCARDED = ("refusal", "schema_enforcement_failed")
+_NO_ROOM = (
+    "Even the brief does not fit. Shorten it, or raise the server's context length, and give that "
+    "as `context_window` in the `endpoints` setting."
+)
 # The global generator is the user's, and they may have seeded it.
 _jitter = random.SystemRandom()
 
@@ -39,12 +43,11 @@ class Caller:
         self._model = assignment.choice.model
         self._live = job.state.live
         self._opens_cache: asyncio.Event | None = None
-        self._last_usage: Usage | None = None
+        self._context_tokens: int | None = None  # until this stint's first reply
 
     @property
     def context_nearly_full(self) -> bool:
-        window, last = self._model.context_window, self._last_usage
-        return bool(window and last and last.total_tokens > 0.9 * window)
+        return self._model.is_nearly_full(self._context_tokens or 0)
 
     async def call(self) -> Reply:
         """Get the next reply, and record it."""
@@ -55,7 +58,7 @@ class Caller:
             self._live.activity = "waiting for its turn"
             async with self._launch.services.calls:
                 self._live.queued = False
-                return await self._call_until_whole(self._request())
+                return await self._call_until_taken()
         finally:
             self.began("")
 
@@ -71,25 +74,53 @@ class Caller:
             with suppress(TimeoutError):
                 await asyncio.wait_for(launch.prefix_cached.wait(), _CACHE_WAIT)
 
-    def _request(self) -> Request:
+    def _request(self, trim: ev.Trim | None) -> Request:
         state = self._job.state
         assert state.prompt is not None
-        body = request_body(
-            self._assignment, state.prompt.system, state.prompt.tools, history(state)
-        )
+        messages = history_to_send(state, trim)
+        body = request_body(self._assignment, state.prompt.system, state.prompt.tools, messages)
         latest = next(e for e in reversed(state.events) if isinstance(e, ev.Told | ev.ToolFinished))
         origin = latest.origin if isinstance(latest, ev.Told) else "tools"
         started = state.started
         return Request(body, started.agent, started.brief, started.item, state.turns, origin)
 
-    async def _call_until_whole(self, request: Request) -> Reply:
+    async def _call_until_taken(self) -> Reply:
+        """Offer lighter and lighter histories, if the endpoint will not take the whole one.
+
+        In mid-run that is done only for size, images and thinking. A full context or an unknown
+        refusal ends the run, so that the user decides, by `tell`, whether to go on with less.
+        """
+        state, is_first = self._job.state, self._context_tokens is None
+        window_unknown = self._model.context_window is None
+        was_full = self._model.is_nearly_full(state.context_tokens) or (
+            window_unknown and state.last_limit == "context"
+        )
+        try:
+            if is_first and was_full:
+                raise ModelError("Its context was full.", "context_full")
+            return await self._call_until_whole()
+        except ModelError as error:
+            refusal = error
+        is_full = refusal.kind == "context_full"
+        if refusal.kind == "content_refused" or (is_first and refusal.kind in REFUSALS):
+            for note in trims(state, str(refusal), to_make_room=is_full):
+                try:
+                    return await self._call_until_whole(note)
+                except ModelError as error:
+                    if error.kind not in REFUSALS:
+                        raise
+                    refusal, is_full = error, error.kind == "context_full"
+        if is_full and not is_first:
+            raise LimitReached("context", f"Its context is full. {refusal}")
+        raise ModelError(f"{refusal} {_NO_ROOM}") if is_full else refusal
+
+    async def _call_until_whole(self, trimming: ev.Noted | None = None) -> Reply:
+        request = self._request(trimming.trim if trimming else None)
         waited, unreachable = 0.0, 0
         for attempt in count():
             try:
-                return await self._attempt(request)
+                return await self._attempt(request, trimming)
             except ModelError as error:
-                if error.kind == "context_full" and self._job.state.turns:
-                    raise LimitReached("context", f"Its context is full. {error}") from None
                 if error.kind not in ("busy", "unreachable"):
                     raise
                 unreachable += error.kind == "unreachable"
@@ -110,16 +141,16 @@ class Caller:
             await asyncio.sleep(wait)
         raise AssertionError
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def _attempt(self, request: Request, trimming: ev.Noted | None) -> Reply:
         budget = self._launch.budget
         prompt_tokens = self._most_prompt_tokens(request.body)
-        dollars = self._model.worst_cost(prompt_tokens)
+        dollars = self._model.worst_cost(prompt_tokens, request.body["max_tokens"])
         if dollars is None and budget.dollars is not None:
             raise SubagentsError(
                 f"The price of {self._model.name!r} is unknown, so a dollar budget cannot hold. "
                 "Give it in the `prices` setting, or use --token-budget."
             )
-        async with budget.reserve(dollars or 0, prompt_tokens + self._model.max_tokens):
+        async with budget.reserve(dollars or 0, prompt_tokens + request.body["max_tokens"]):
             self._live.activity = "waiting for the model"
             try:
                 reply = await self._model.reply(request, self)
@@ -127,39 +158,29 @@ class Caller:
                 if error.usage.total_tokens:
                     self.broke_off(error.usage)
                 raise
-            self._last_usage = reply.usage
-            reply.content = [] if reply.stop_reason in _DISCARDED else self._sendable(reply)
+            self._context_tokens = reply.context_tokens or reply.usage.total_tokens
+            tidy(reply, self._job.state.calls)
+            if trimming:  # only now that it has helped, so nothing is dropped in vain
+                self._job.journal.record(trimming.model_copy(update={"at": time.time()}))
+            for warning in reply.warnings:
+                self._job.note(warning)
             self._record(reply)
             return reply
 
     def _most_prompt_tokens(self, body: Json) -> int:
         # Numbers and non-Latin text take several times the tokens that the estimate gives.
-        if self._last_usage:
-            return self._last_usage.total_tokens + 4 * count_tokens(body["messages"][-1])
+        if self._context_tokens:
+            return self._context_tokens + 4 * count_tokens(body["messages"][-1])
         return 4 * count_tokens([body["system"], body["tools"], body["messages"]])
-
-    def _sendable(self, reply: Reply) -> list[Json]:
-        """The reply without what the API would refuse to be sent back."""
-        seen = set(self._job.state.calls)
-        kept = []
-        for block in reply.content:
-            if block["type"] == "tool_use":
-                # Some local servers give every call the same id, or none.
-                if (given := block.get("id")) in seen or not given:
-                    block["id"] = f"call_{secrets.token_hex(6)}"
-                    if given in reply.unreadable_calls:
-                        reply.unreadable_calls.add(block["id"])
-                seen.add(block["id"])
-            blank = block["type"] == "text" and not block["text"].strip()
-            cut = reply.stop_reason == "max_tokens" and block is reply.content[-1]
-            unsigned = block["type"] == "thinking" and not block.get("signature")
-            if not (blank or (cut and (unsigned or block["type"] == "server_tool_use"))):
-                kept.append(block)
-        return kept
 
     def _record(self, reply: Reply) -> None:
         self._launch.budget.spend(reply.usage)
-        event = ev.Replied(content=reply.content, stop_reason=reply.stop_reason, usage=reply.usage)
+        event = ev.Replied(
+            content=reply.content,
+            stop_reason=reply.stop_reason,
+            usage=reply.usage,
+            context_tokens=reply.context_tokens,
+        )
         self._job.journal.record(event)
 
     def began(self, activity: str) -> None:

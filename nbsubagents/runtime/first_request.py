@@ -77,11 +77,12 @@ def request_body(
     model = assignment.choice.model
     body = {
         "model": model.name,
-        "max_tokens": model.max_tokens,
+        "max_tokens": model.reply_limit(assignment.effort),
         "system": system,
         "tools": tools,
         "messages": messages,
-        "cache_control": assignment.cache_marker,
+        # As the history began: a marker for an hour may not follow one for five minutes.
+        "cache_control": system[-1].get("cache_control", assignment.cache_marker),
     }
     if assignment.effort:
         body["output_config"] = {"effort": assignment.effort}

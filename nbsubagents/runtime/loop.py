@@ -20,6 +20,7 @@ from nbsubagents.schema.report import Findings
 # With fewer turns than this, none is set aside for a partial report.
 _FEWEST_TURNS_FOR_WRAP_UP = 4
 _MOST_STUMBLES = 3
+_OUTPUT_LIMIT = "Its replies kept running into the output limit, which `max_output_tokens` sets."
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Loop:
         calls = [block["id"] for block in reply.content if block["type"] == "tool_use"]
         said = text_of(reply.content)
         self.text = self.text + said if self._continues else said.lstrip() or self.text
-        whole, was_cut = self._continues or bool(said), self._continues
+        whole, was_cut = self._continues or bool(said.strip()), self._continues
         self._continues = reason == "max_tokens" and whole and not calls
         self._paused = reason == "pause_turn" and not calls
         if reason == "refusal":
@@ -80,7 +81,7 @@ class Loop:
             self._stumble(SubagentsError("The model ended without writing a report."), "empty")
         elif reason == "max_tokens":
             close_open_calls(self.job, notice("call_cut"))
-            limit = LimitReached("max_tokens", "Its replies kept running into the output limit.")
+            limit = LimitReached("max_tokens", _OUTPUT_LIMIT)
             self._stumble(limit, None if calls else "continue")
         elif calls or reason == "schema_enforcement_failed":
             close_open_calls(self.job, notice("call_unexpected"))

@@ -19,6 +19,7 @@ from nbsubagents.runtime.services import Services
 from nbsubagents.schema.errors import InputError
 
 _VARIABLE = "CLAUDE_CODE_SUBAGENT_MODEL"
+_SIZES = ("context_window", "max_output_tokens")
 _FREE = {"input": 0, "output": 0}
 
 
@@ -80,7 +81,7 @@ class ModelChooser:
         if isinstance(given, str):
             given = self._listed_as(given) or given  # a resumed run finds its endpoint by this
             if given not in self._built:
-                self._built[given] = self._build(given)
+                self._built[given] = self._sized(self._build(given), given)
         model = self._built[given] if isinstance(given, str) else given
         if isinstance(model, HumanModel) and not self._can_ask and model.stand_in:
             return Choice(model.stand_in, "standing in for you, as nobody can be asked", given)
@@ -101,6 +102,13 @@ class ModelChooser:
             name = names.resolve(given, own_endpoint=endpoint.is_own)
         return EndpointModel(name, endpoint, connections, self._own_price(given, name))
 
+    def _sized(self, model: Model, given: str) -> Model:
+        entry = self._settings.endpoints.get(given)
+        sizes = entry if isinstance(entry, Mapping) else {}
+        model.context_window = sizes.get("context_window")
+        model.max_output_tokens = sizes.get("max_output_tokens") or self._settings.max_output_tokens
+        return model
+
     def _own_price(self, *known_as: str) -> Price | None:
         prices = self._settings.prices
         wanted = map(names.expand, known_as)
@@ -119,10 +127,13 @@ def _listed_endpoint(key: str, entry: Any) -> tuple[str, Endpoint]:
     setting = f"endpoints[{key!r}]"
     if not isinstance(entry, Mapping):
         entry = {"base_url" if isinstance(entry, str) else "client": entry}
-    if extra := entry.keys() - {"base_url", "api_key", "model", "client"}:
+    if extra := entry.keys() - {"base_url", "api_key", "model", "client", *_SIZES}:
         raise InputError(f"{setting} has the unknown key {extra.pop()!r}.")
     if not all(isinstance(entry.get(field), str | None) for field in ("model", "api_key")):
         raise InputError(f"In {setting}, 'model' and 'api_key' must be strings.")
+    for field in _SIZES:
+        if (size := entry.get(field)) is not None and (type(size) is not int or size < 1):
+            raise InputError(f"In {setting}, {field!r} must be a number of tokens; got {size!r}.")
     name = entry.get("model") or names.expand(key)
     if "client" in entry:
         return name, Endpoint(client=_checked_client(setting, entry["client"]))

@@ -94,6 +94,9 @@ class Settings(Configurable):
     local_model = t.Any(
         DEFAULT_WEIGHTS, help="For the model 'local': a GGUF file or a hub model."
     ).tag(config=True)
+    max_output_tokens = t.Int(
+        None, min=1, allow_none=True, help="The longest reply, with its thinking, in tokens."
+    ).tag(config=True)
     prices = t.Dict(
         help="By model name: dollars per million tokens, as {'input': 2, 'output': 10}."
     ).tag(config=True)

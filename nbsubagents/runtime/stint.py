@@ -136,7 +136,8 @@ class Stint:
         else:
             self._pick_up()
         assert job.state.prompt is not None
-        if any("type" in spec and spec not in kit.toolbox.web for spec in job.state.prompt.tools):
+        web = [s for s in job.state.prompt.tools if s["name"] in assignment.choice.model.web_tools]
+        if any(spec not in kit.toolbox.web for spec in web):
             raise SubagentsError(
                 "Its history has web tools, which cannot be taken away and are not allowed now. "
                 "Allow WebSearch and WebFetch as they were, or launch a new run."

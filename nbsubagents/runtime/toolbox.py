@@ -102,6 +102,8 @@ class Toolbox:
             self.withheld[name] = grant.reason[0].lower() + grant.reason[1:]
         elif not assignment.choice.model.runs_web_tools:
             self.withheld[name] = "only the API can run it."
+        elif WEB_TOOLS[name]["name"] not in assignment.choice.model.web_tools:
+            self.withheld[name] = "this endpoint does not have it."
         else:
             return web_spec(name, grant)
         return None

@@ -15,6 +15,8 @@ FORMAT = 1
 # These name files, and a journal may come from someone else.
 RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}$")]
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+# How much of the history the model no longer sees; see journal/trimming.py.
+Trim = Literal["thinking", "older_images", "images", "older_results", "calls", "turns"]
 
 
 class SharedVariable(Record):
@@ -115,6 +117,7 @@ class Replied(BaseEvent):
     content: list[Json]  # empty when the reply was paid for but not kept
     stop_reason: str
     usage: Usage
+    context_tokens: int | None = None  # given when `usage` is a sum over the API's own rounds
 
 
 class ToolStarted(BaseEvent):
@@ -153,6 +156,7 @@ class Noted(BaseEvent):
     type: Literal["noted"] = "noted"
     text: str
     level: Literal["hint", "info", "warning"] = "warning"
+    trim: Trim | None = None  # what is left out of the history up to here, from now on
 
 
 class Finished(BaseEvent):

@@ -9,7 +9,7 @@ class Usage(Record):
     """What model calls consumed. `input_tokens` leaves out those read from or written to the cache.
 
     `cost` is in dollars, or None when a model's price is unknown. `estimated` is true when a price
-    was taken from another model of the same family.
+    was taken from another model of the same family, or from Anthropic's list for a reseller's id.
     """
 
     input_tokens: int = 0

@@ -2,7 +2,7 @@
 
     api.on("words of a brief", [call("Read", file_path="a")], "The report.")
 
-A turn is text, a list of blocks, a `Turn`, or a function of the request that returns one of these.
+A turn is text, a list of blocks, a `Turn`, a `Raw`, or a function of the request that gives one.
 """
 
 import json
@@ -22,6 +22,20 @@ def call(tool, /, **given):
 
 def text(words):
     return {"type": "text", "text": words}
+
+
+def thinking(signature=None):
+    """It is signed as the API would sign it, unless a signature is given."""
+    return {"type": "thinking", "signature": signature}
+
+
+@dataclass
+class Raw:
+    """An answer that is sent as it is, in place of a turn."""
+
+    body: bytes
+    content_type: str = "text/event-stream"
+    status: int = 200
 
 
 @dataclass
@@ -62,6 +76,9 @@ class Api(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.headers, self.refused = [], [], []
+        # One server's own limits: a function of the request that gives a `Raw` refusal, or None.
+        # The product cannot know them beforehand, so they do not fail the test.
+        self.objects = lambda request: None
         self.latency = 0
         self.admits = None  # requests in flight beyond this get a 429
         self.active = self.peak = 0
@@ -91,7 +108,7 @@ class Api(ThreadingHTTPServer):
         turn = turns[min(replies, len(turns) - 1)]
         turn = turn(request) if callable(turn) else turn
         turn = [text(turn)] if isinstance(turn, str) else turn
-        return turn if isinstance(turn, Turn) else Turn(turn)
+        return turn if isinstance(turn, Turn | Raw) else Turn(turn)
 
     def handle_error(self, request, address):
         if not isinstance(sys.exception(), ConnectionError):
@@ -113,9 +130,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         api = self.server
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if objection := api.objects(request):
+            return self._send(objection)
         if problems := list(api_rules.problems(request)):
             api.refused += problems
             return self._error(400, {"type": "invalid_request_error", "message": problems[0]})
+        request = api_rules.with_marker_on_top(request)
         with api.lock:
             crowded = api.admits is not None and api.active >= api.admits
             if not crowded:
@@ -135,6 +155,9 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _reply(self, request, turn):
+        if isinstance(turn, Raw):
+            self._send(turn)
+            return b""
         fault = turn.faults.pop(0) if turn.faults else None
         if isinstance(fault, int | tuple):
             self._error(*(fault if isinstance(fault, tuple) else (fault, {"type": "api_error"})))
@@ -157,12 +180,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _error(self, status, error, headers=None):
         body = json.dumps({"type": "error", "error": {"message": error["type"], **error}}).encode()
-        self.send_response(status)
-        for name, value in {"content-type": "application/json", **(headers or {})}.items():
+        self._send(Raw(body, "application/json", status), headers)
+
+    def _send(self, answer, headers=None):
+        self.send_response(answer.status)
+        for name, value in {"content-type": answer.content_type, **(headers or {})}.items():
             self.send_header(name, value)
-        self.send_header("content-length", str(len(body)))
+        self.send_header("content-length", str(len(answer.body)))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(answer.body)
 
 
 def _chunks(events):
@@ -183,8 +209,12 @@ def _events(request, turn):
         "message": {"type": "message", "model": request["model"], **start},
     }
     yield {"type": "ping"}
-    signed = {"type": "thinking", "signature": api_rules.signature(request, request["messages"])}
-    for index, block in enumerate([signed, *turn.blocks] if turn.blocks else []):
+    blocks = turn.blocks
+    if blocks and all(block["type"] != "thinking" for block in blocks):
+        blocks = [thinking(), *blocks]
+    for index, block in enumerate(blocks):
+        if block == thinking():
+            block = thinking(api_rules.signature(request, request["messages"], blocks[:index]))
         opening, deltas = _block_events(block)
         yield {"type": "content_block_start", "index": index, "content_block": opening}
         yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
