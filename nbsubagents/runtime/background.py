@@ -17,10 +17,21 @@ def loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _starting:
         if _loop is None:
-            _loop = asyncio.new_event_loop()
-            _loop.set_default_executor(ThreadPoolExecutor(32, f"{THREAD_NAME}-io"))
+            threads = ThreadPoolExecutor(32, f"{THREAD_NAME}-io")
+            # Made on the main thread, a Windows loop would take over the kernel's signal wake-ups.
+            _loop = threads.submit(_new_loop).result()
+            _loop.set_default_executor(threads)
             threading.Thread(target=_loop.run_forever, name=THREAD_NAME, daemon=True).start()
         return _loop
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """A loop that can start subprocesses.
+
+    On Windows only the proactor loop can, and ipykernel before 7.4 sets a policy that gives the
+    selector loop. Elsewhere there is no proactor loop, and the policy's own loop can.
+    """
+    return getattr(asyncio, "ProactorEventLoop", asyncio.new_event_loop)()
 
 
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:

@@ -12,10 +12,12 @@ from traitlets.config import Config
 
 
 def own_sockets():
-    """Settings that put one kernel on Unix sockets.
+    """Settings that put one kernel on Unix sockets, where there are any.
 
     Jupyter picks TCP ports before the kernel binds them, so a parallel test can take one first.
     """
+    if sys.platform == "win32":
+        return Config()
     address = f"{tempfile.gettempdir()}/kernel-{uuid4().hex[:12]}"
     return Config(KernelManager={"transport": "ipc", "ip": address})
 
