@@ -2,27 +2,11 @@ import pytest
 from playwright.sync_api import expect
 
 from nbsubagents.views.styles import LIVE, sheets
+from tests.browser.contrast import faint_text
 from tests.browser.lab import button
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(300)]
 
-# Each text's WCAG contrast with the backgrounds that lie under it, painted one over another.
-FAINT_TEXT = """view => {
-    const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
-    const paint = color => {
-        pen.fillStyle = color;
-        pen.fillRect(0, 0, 1, 1);
-        const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map(
-            v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-        return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-    };
-    const under = e => e ? (under(e.parentElement), paint(getComputedStyle(e).backgroundColor)) : 0;
-    return [...view.querySelectorAll(".nbs-card *")]
-        .filter(e => e.checkVisibility())
-        .filter(e => [...e.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
-        .map(e => [e.textContent, under(e) / paint(getComputedStyle(e).color)])
-        .filter(([_, ratio]) => Math.max(ratio, 1 / ratio) < 4.5);
-}"""
 OVERFLOW = (
     "view => [...view.querySelectorAll('.nbs-card')].some(e => e.scrollWidth > e.clientWidth)"
 )
@@ -53,7 +37,8 @@ def test_views_are_legible_in_both_themes_when_narrow_and_when_untrusted(noteboo
     try:
         for theme in ("Dark", "Light"):
             notebook.set_theme(theme)
-            assert [view.evaluate(FAINT_TEXT) for view in saved + live] == [[]] * 5, theme
+            assert [faint_text(view) for view in saved + live] == [[]] * 5, theme
+            expect(card.locator(".nbsubagents")).to_have_css("color-scheme", theme.lower())
         notebook.page.set_viewport_size(size | {"width": 480})
         expect(live[1].locator(".nbs-detail").first).to_be_hidden()
         assert [view.evaluate(OVERFLOW) for view in saved + live] == [False] * 5
