@@ -1,13 +1,12 @@
 """The subcommands of `%agents`."""
 
-import getpass
 import re
 
 from nbsubagents.jupyter import listings
 from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.flags import take_value
 from nbsubagents.jupyter.listings import say, show
-from nbsubagents.models import credentials
+from nbsubagents.jupyter.login import log_in
 from nbsubagents.runtime import frontend
 from nbsubagents.runtime.batch import Batch
 from nbsubagents.runtime.cleaning import clean
@@ -99,13 +98,7 @@ class Commands:
                 "A key typed in a cell is saved with the notebook. Delete it there, "
                 "then run `%agents login` alone."
             )
-        if not frontend.current().can_ask():
-            raise InputError("Nobody can be asked for a key here. Set ANTHROPIC_API_KEY instead.")
-        key = getpass.getpass("Anthropic API key: ").strip()
-        if not re.fullmatch(r"[!-~]+", key):
-            raise InputError("That is empty, or has characters that no key has. Nothing changed.")
-        credentials.log_in(key)
-        say("The key is held in memory until this kernel ends. It has not been tried yet.")
+        log_in()
 
     def _trust(self, rest: str) -> None:
         if rest not in ("", "--revoke"):
