@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, get_args
 
-from IPython.core.completer import SimpleCompletion
+from IPython.core import completer
 from IPython.core.getipython import get_ipython
 
 from nbsubagents.definitions.toolset import TOOL_POOL
@@ -31,15 +31,24 @@ _CHOICES = {
 
 
 def complete(agents: Subagents, context: Any) -> Any:
+    """Answer IPython, which before 8.6 passes only the line and expects only a list."""
+    if isinstance(context, str):
+        asking = get_ipython().Completer
+        line = asking.text_until_cursor
+        return _replacements(agents, line, asking.splitter.split_line(line))
+    found = _replacements(agents, context.text_until_cursor, context.token)
+    return {"completions": list(map(completer.SimpleCompletion, found)), "suppress": bool(found)}
+
+
+def _replacements(agents: Subagents, line: str, token: str) -> list[str]:
     found = []
-    if match := _MAGIC.match(context.text_until_cursor):
+    if match := _MAGIC.match(line):
         *earlier, word = re.split(r"\s+", match[2].lstrip())
         typed = re.split("[,@]", word)[-1]
         with suppress(SubagentsError):
             found = [c for c in _candidates(agents, match[1], earlier, word) if c.startswith(typed)]
     # IPython replaces its own idea of the last token, which may be only the end of ours.
-    completions = [SimpleCompletion(context.token + name[len(typed) :]) for name in found]
-    return {"completions": completions, "suppress": bool(completions)}
+    return [token + name[len(typed) :] for name in found]
 
 
 def _candidates(agents: Subagents, magic: str, earlier: list[str], word: str) -> Iterable[str]:

@@ -26,8 +26,10 @@ class Displays:
         self._just_shown: list[Run | Batch] = []
         self._lock = threading.Lock()
         self._ticker: threading.Thread | None = None
+        formatter = shell.display_formatter.ipython_display_formatter
+        formatter.enabled = True  # as it is everywhere but in the terminal of IPython 7
         for kind in (Run, Batch):
-            shell.display_formatter.ipython_display_formatter.for_type(kind, self._format)
+            formatter.for_type(kind, self._format)
         shell.events.register("pre_run_cell", self._begin_cell)
         shell.events.register("post_run_cell", self._end_cell)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from IPython.core.completer import context_matcher
+from IPython.core import completer
 from traitlets import TraitError
 from traitlets.config import Config
 
@@ -35,7 +35,7 @@ def load(shell: Any) -> None:
     shell.configurables.append(default())
     shell.register_magics(SubagentMagics(shell))
     shell.input_transformers_cleanup.insert(0, protect_briefs)
-    shell.Completer.custom_matchers.append(_matcher)
+    shell.Completer.magic_arg_matchers.append(_matcher)
     threading.Timer(_HEAD_START_SECONDS, _import_ahead).start()
 
 
@@ -44,7 +44,7 @@ def unload(shell: Any) -> None:
     with suppress(ValueError):
         shell.configurables.remove(default())
         shell.input_transformers_cleanup.remove(protect_briefs)
-        shell.Completer.custom_matchers.remove(_matcher)
+        shell.Completer.magic_arg_matchers.remove(_matcher)
     for kind, table in SubagentMagics.magics.items():
         for name in table:
             shell.magics_manager.magics[kind].pop(name, None)
@@ -55,10 +55,11 @@ def _import_ahead() -> None:
         import_module(name)
 
 
-def _complete(context: Any) -> Any:
+def _matcher(context: Any) -> Any:
     from nbsubagents.jupyter.completion import complete
 
     return complete(default(), context)
 
 
-_matcher = context_matcher(identifier="nbsubagents", priority=100)(_complete)
+if hasattr(completer, "context_matcher"):  # from IPython 8.6
+    completer.context_matcher(identifier="nbsubagents", priority=100)(_matcher)

@@ -11,6 +11,7 @@ from nbsubagents.workspace.notebooks import is_own, steady
 
 MAX_CHARS = 200_000
 MAX_OUTPUT_CHARS = 4_000
+_NOT_KEPT = "printed text and errors, which IPython keeps only from version 9.1"
 
 
 def notebook_so_far(shell: Any, runs: Sequence[RunState]) -> tuple[str, list[str]]:
@@ -31,24 +32,35 @@ def notebook_so_far(shell: Any, runs: Sequence[RunState]) -> tuple[str, list[str
         if len(piece) + 2 <= room:
             kept.append(piece)
             room -= len(piece) + 2
+    dropped = len(pieces) - len(kept)
     left_out = ["Markdown cells", "plots and other rich displays"]
+    if kept and not _keeps_printed_text(history):
+        left_out.append(_NOT_KEPT)
+        kept.append(f"(These cells are shown without {_NOT_KEPT}.)")
     if cut_outputs:
         left_out.append(
             f"the ends of {plural(cut_outputs, 'output')} over {MAX_OUTPUT_CHARS:,} characters"
         )
-    if dropped := len(pieces) - len(kept):
+    if dropped:
         left_out.append(f"{plural(dropped, 'older cell')}, to stay within {MAX_CHARS:,} characters")
     text = redact("\n\n".join(reversed(kept))) or "(No cell has run yet.)"
     return text, [f"It was given the notebook so far, without: {'; '.join(left_out)}."]
 
 
+def _keeps_printed_text(history: Any) -> bool:
+    return hasattr(history, "outputs")
+
+
 def _output(history: Any, number: int) -> str:
+    value: str = history.output_hist_reprs.get(number, "")
+    if not _keeps_printed_text(history):
+        return value
     texts = [
         "".join(output.bundle["stream"])
         for output in history.outputs.get(number, [])
         if "stream" in output.bundle
     ]
-    texts.append(history.output_hist_reprs.get(number, ""))
+    texts.append(value)
     if error := history.exceptions.get(number):
         texts.append(f"{error['ename']}: {error['evalue']}")
     return "".join(texts)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import traitlets as t
 from traitlets.config import Config, Configurable
@@ -20,6 +20,12 @@ _FROM_ENVIRONMENT = {
 _REPLAY_MODES = ["auto", "only", "off"]
 _CONNECTIONS = ("client", "cluster", "endpoints")
 
+if TYPE_CHECKING:
+    _PathTrait = t.TraitType[Path, Any]
+    _ListTrait = t.TraitType[list[Any], Any]
+else:  # Colab's traitlets takes no type arguments.
+    _PathTrait = _ListTrait = t.TraitType
+
 
 def _folder(setting: str | None, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
@@ -30,7 +36,7 @@ def _folder(setting: str | None, value: object) -> Path:
     return path
 
 
-class _Root(t.TraitType[Path, Any]):
+class _Root(_PathTrait):
     """Until it is set, it follows the working directory."""
 
     default_value = None
@@ -42,7 +48,7 @@ class _Root(t.TraitType[Path, Any]):
         return super().get(obj, cls) or find_root(Path.cwd().resolve())
 
 
-class _Several(t.TraitType[list[Any], Any]):
+class _Several(_ListTrait):
     """A list of strings, or of folders; one on its own is taken as a list of one."""
 
     def __init__(self, *initial: str, folders: bool = False, help: str) -> None:

@@ -20,7 +20,9 @@ SETUP = f'''
 import pathlib, threading
 import pandas as pd
 import nbsubagents as nbs
+from vega_datasets import data
 
+cars = data.cars()
 %config Subagents.model = nbs.ScriptedModel({str(Path(__file__).with_name("shop.yaml"))!r})
 pathlib.Path("labels.py").write_text("churned = idle_days > 90\\nactive = ~churned\\n")
 weekly = {{
@@ -38,8 +40,8 @@ def warehouse(sql: str) -> str:
     answered.wait(300)
     return "No rows."
 '''
-AUDIT = """%%spawn analyst --share orders --name audit --allow Python
-Find why March revenue fell, for Monday's forecast. Refunds are already netted out.
+AUDIT = """%%spawn analyst --share cars --name audit --allow Python
+Find why fuel economy rose from 1970 to 1982, for Monday's lecture.
 Return at most three causes, each with a number."""
 TEAM = """forecast = %spawn --name forecast --extra-tools warehouse Draft the forecast for April.
 %spawn @analyst --name outliers --each orders.groupby("region") --extra-tools warehouse \

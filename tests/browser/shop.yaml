@@ -1,31 +1,42 @@
 # The scripted runs in the manual's pictures. Their tools and checks run for real.
-- brief: March revenue fell
+- brief: fuel economy rose
   turns:
-    - say: I will compare February with March, region by region.
+    - say: I will compare 1970 with 1982, starting with weight.
       calls:
         - Python:
             code: |
-              weekly = orders.pivot_table("revenue", "week", "region", "sum")
               import matplotlib.pyplot as plt
               plt.rc("font", size=8)
-              axes = (weekly / 1000).rename(lambda week: f"{week:%d %b}").plot(figsize=(7.4, 1.4))
-              axes.set(xlabel="", ylabel="revenue ($k)", ylim=(0, 40))
+              _, axes = plt.subplots(figsize=(7.4, 1.4))
+              for year in (1970, 1982):
+                  made = cars[cars.Year.dt.year == year]
+                  axes.scatter(made.Weight_in_lbs, made.Miles_per_Gallon, s=9, label=year)
+              axes.set(xlabel="weight (lb)", ylabel="mpg", ylim=(0, 50))
               axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
               axes.spines[["top", "right"]].set_visible(False)
     - calls:
         - Claim:
-            text: Revenue fell 12.4% from February to March.
-            code: orders.groupby("month").revenue.sum().pct_change()[3]
+            text: Mean mileage rose by 13.4 mpg.
+            code: |
+              rated = cars.dropna(subset="Miles_per_Gallon")
+              mileage = rated.groupby(rated.Year.dt.year).Miles_per_Gallon.mean()
+              mileage[1982] - mileage[1970]
         - Claim:
-            text: Europe's revenue fell by $42,200.
-            code: orders[orders.region == "Europe"].groupby("month").revenue.sum().diff()[3]
+            text: Mean weight fell by 26%.
+            code: |
+              rated = cars.dropna(subset="Miles_per_Gallon")
+              weight = rated.groupby(rated.Year.dt.year).Weight_in_lbs.mean()
+              weight[1982] / weight[1970] - 1
         - Claim:
-            text: The other regions grew by $4,000.
-            code: orders[orders.region != "Europe"].groupby("month").revenue.sum().diff()[3]
+            text: Mean horsepower fell by 60%.
+            code: |
+              rated = cars.dropna(subset="Miles_per_Gallon")
+              power = rated.groupby(rated.Year.dt.year).Horsepower.mean()
+              power[1982] / power[1970] - 1
     - seconds: 3
       say: >-
-        **March revenue fell 12.4%, and Europe explains all of it.** Europe lost $42,200, starting
-        in the first week of March, while the other regions grew by $4,000.
+        **Mean mileage rose by 13.4 mpg as cars became smaller.** Mean weight fell by 26%, and mean
+        horsepower fell by 60%.
 
 - brief: Draft the forecast
   turns:

@@ -1,4 +1,4 @@
-"""What a kernel sends for cards and trees. These hold on ipykernel 6 and 7."""
+"""What a kernel sends for cards and trees. These hold on Colab's versions and on the newest."""
 
 import json
 import re
@@ -71,7 +71,9 @@ def test_a_live_card_ends_static_and_leaves_no_widget_or_thread(kernel):
     assert "It held." in wire.card["text/plain"]
     assert len(wire.of("display_data")) == 1
     kernel.ok("[t.join() for t in threading.enumerate() if t.name == 'nbsubagents-ticker']")
-    assert kernel.value("len(__import__('ipywidgets').widgets.widget._instances)") == 0
+    kernel.ok("from ipywidgets.widgets import widget")
+    registry = "widget._instances if hasattr(widget, '_instances') else widget.Widget.widgets"
+    assert kernel.value(f"len({registry})") == 0
 
 
 def test_a_waiting_cell_shows_the_code_and_asks_until_it_understands(kernel):
@@ -106,6 +108,7 @@ def test_nbconvert_keeps_a_background_report_with_no_widget(project):
         assert Page(page).text.count("Between $5? and $10?.") == 3
 
 
+@pytest.mark.posix
 def test_terminal_ipython_prints_progress_an_approval_and_a_clean_report(project):
     (project / "setup.ipy").write_text(SETUP)
     flags = ["--simple-prompt", "--no-banner", "--colors=nocolor", "--no-term-title"]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 
+import IPython
 import pytest
 
 from tests.conftest import CLOSED_ENDPOINT
@@ -154,18 +155,23 @@ def test_the_preview_is_the_request_that_is_then_sent(kernel, server):
 
 
 def test_with_notebook_sends_earlier_cells_and_says_what_it_left_out(kernel, server):
-    kernel.ok("print('the answer is', 6 * 7)")
-    cell = kernel.ok("%agent --with-notebook Carry on.")
-    assert "the answer is 42" in json.dumps(server.requests[-1])
-    assert "Markdown cells" in cell.text
+    kernel.ok("print('the answer is', 6 * 7)\n1234 * 2")
+    kernel.run("1 / 0")
+    said = " ".join(kernel.ok("%agent --with-notebook Carry on.").text.split())
+    sent = json.dumps(server.requests[-1])
+    assert "2468" in sent
+    assert "Markdown cells" in said
+    kept = IPython.version_info >= (9, 1)
+    assert ["the answer is 42" in sent, "division by zero" in sent] == [kept] * 2
+    assert ["printed text and errors" in text for text in (said, sent)] == [not kept] * 2
 
 
 def test_with_notebook_stays_within_its_size(kernel, server):
-    kernel.ok("print('ab' * 5000)")
+    kernel.ok("'a' + 'ab' * 5000")
     kernel.ok("#" + "long " * 50_000)
     cell = kernel.ok("%agent --with-notebook Carry on again.")
     sent = json.dumps(server.requests[-1])
-    assert ("ab" * 2000 in sent, "ab" * 2001 in sent, "long long" in sent) == (True, False, False)
+    assert ("ab" * 1999 in sent, "ab" * 2000 in sent, "long long" in sent) == (True, False, False)
     assert "1 older cell, to stay within 200,000 characters" in " ".join(cell.text.split())
 
 
@@ -227,6 +233,14 @@ def test_without_credentials_login_takes_a_key_that_is_never_shown(project, api,
     assert "Present" in shown[2].text
     assert not any(key in cell.text for cell in shown)
     assert not any(key.encode() in p.read_bytes() for p in project.rglob("*") if p.is_file())
+
+
+def test_unloading_takes_the_completions_away(kernel):
+    kernel.ok("%unload_ext nbsubagents")
+    unloaded = kernel.complete("%agents doct")
+    kernel.ok("%load_ext nbsubagents")
+    assert "%agents doctor" not in unloaded
+    assert kernel.complete("%agents doct") == ["%agents doctor"]
 
 
 def test_a_refused_setting_does_not_break_reloading(kernel):
