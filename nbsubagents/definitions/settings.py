@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,43 @@ class SettingsFile:
         if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
             raise InputError(f"{self.path}: permissions.{key} must be a list of strings.")
         return entries
+
+    def get(self, key: str) -> Any:
+        """The value at a dotted key such as `sandbox.enabled`, or None."""
+        value: Any = self.data
+        for name in key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    # These two pass over a value of the wrong shape. `report_on_keys` refuses the launch for it.
+    def strings(self, key: str) -> list[str]:
+        given = self.get(key)
+        return [item for item in given if isinstance(item, str)] if isinstance(given, list) else []
+
+    def objects(self, key: str) -> list[Json]:
+        given = self.get(key)
+        return [item for item in given if isinstance(item, dict)] if isinstance(given, list) else []
+
+
+def is_on(value: object) -> bool:
+    """A switch as Claude Code's files and variables write it."""
+    return str(value).strip().lower() in ("true", "1", "yes", "on", "disable")
+
+
+def switched_on(files: Iterable[SettingsFile], key: str) -> SettingsFile | None:
+    """The first file that turns a restriction on. No other file can turn it off again."""
+    return next((file for file in files if is_on(file.get(key))), None)
+
+
+def managed_files(files: Iterable[SettingsFile]) -> list[SettingsFile]:
+    return [file for file in files if file.scope == "managed"]
+
+
+def plugins_only(files: Iterable[SettingsFile], surface: str) -> SettingsFile | None:
+    """The managed file that forbids the user's and the project's agents, hooks, mcp or skills."""
+    key = "strictPluginOnlyCustomization"
+    locking = (f for f in managed_files(files) if f.get(key) is True or surface in f.strings(key))
+    return next(locking, None)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,15 @@ from nbsubagents.schema.errors import InputError
 
 DEFAULT_TIMEOUT = 600.0
 GUARD_EVENT = "PreToolUse"
-_EVENTS = (GUARD_EVENT, "PostToolUse", "PostToolUseFailure", "SubagentStart", "SubagentStop")
+ASKING_EVENT = "PermissionRequest"
+_EVENTS = (
+    GUARD_EVENT,
+    ASKING_EVENT,
+    "PostToolUse",
+    "PostToolUseFailure",
+    "SubagentStart",
+    "SubagentStop",
+)
 _NAME_LIST = re.compile(r"[\w\- ,|]+")
 
 

@@ -1,11 +1,11 @@
 """What a hook's exit status and output mean, by Claude Code's protocol."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nbsubagents.guards.hook_config import GUARD_EVENT, Hook
+from nbsubagents.guards.hook_config import ASKING_EVENT, GUARD_EVENT, Hook
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.text import encodable, one_line
 
@@ -33,11 +33,16 @@ class HookResult:
     updated_output: str | None = None
     halt: bool = False  # end the run; `reason` says why
     warnings: list[str] = field(default_factory=list)  # for the user
+    # Set by `before_tool`: runs the PermissionRequest hooks on that call, given its final input.
+    before_asking: "Callable[[Json], Awaitable[HookResult]] | None" = field(
+        default=None, compare=False
+    )
 
 
 def failure(hook: Hook, problem: str, *, blocks_guard: bool) -> HookResult:
     message = f"The {hook.event} hook of {hook.origin} {problem.rstrip('.')}."
-    asked_to = hook.written.get("onFailure") == "block" and "ToolUse" in hook.event
+    about_a_call = "ToolUse" in hook.event or hook.event == ASKING_EVENT
+    asked_to = hook.written.get("onFailure") == "block" and about_a_call
     if (blocks_guard and hook.is_guard) or (asked_to and not hook.is_async):
         return HookResult("block", message, warnings=[message])
     advice = " The call went ahead: only exit status 2 blocks." if hook.is_guard else ""
@@ -86,6 +91,8 @@ def _from_json(hook: Hook, reply: Json) -> HookResult:
     specific = reply.get("hookSpecificOutput") or {}
     if not isinstance(specific, dict):
         raise ValueError("hookSpecificOutput must be an object")
+    if hook.event == ASKING_EVENT and "decision" in specific:
+        return _answer_to_request(hook, specific["decision"])
     decision: HookDecision = None
     updated_input = updated_output = None
     if hook.event == GUARD_EVENT:
@@ -117,6 +124,18 @@ def _from_json(hook: Hook, reply: Json) -> HookResult:
         halt,
         [message] if (message := _capped(reply.get("systemMessage"))) else [],
     )
+
+
+def _answer_to_request(hook: Hook, answer: object) -> HookResult:
+    if not isinstance(answer, dict) or answer.get("behavior") not in ("allow", "deny"):
+        raise ValueError('decision.behavior must be "allow" or "deny"')
+    if answer["behavior"] == "deny":
+        reason = _capped(answer.get("message")) or f"A {hook.event} hook denied it."
+        return HookResult("block", reason, halt=answer.get("interrupt") is True)
+    if answer.get("updatedInput"):
+        # Its yes was to another call than the one that would run.
+        return failure(hook, "gave updatedInput, so its approval is not used", blocks_guard=False)
+    return HookResult("allow")
 
 
 def _capped(value: object) -> str:

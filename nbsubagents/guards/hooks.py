@@ -9,8 +9,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.definitions.settings import SettingsFile, program_environment
-from nbsubagents.guards.hook_config import Hook, HookConfig, agent_hooks, settings_hooks
+from nbsubagents.definitions.settings import (
+    SettingsFile,
+    managed_files,
+    plugins_only,
+    program_environment,
+    switched_on,
+)
+from nbsubagents.guards.hook_config import (
+    ASKING_EVENT,
+    Hook,
+    HookConfig,
+    agent_hooks,
+    settings_hooks,
+)
 from nbsubagents.guards.hook_process import run_hook, shell
 from nbsubagents.guards.hook_result import HookResult, combine, failure, interpret
 from nbsubagents.guards.rules import READERS, WRITERS, Rule, parse_rule
@@ -49,16 +61,14 @@ def load_hooks(
 ) -> HookSet:
     sources: list[tuple[str, HookConfig]] = [(f.scope, settings_hooks(f)) for f in settings]
     sources.append((definition.scope, agent_hooks(definition)))
-    # A project cannot switch off the user's hooks, nor the user an administrator's.
-    off = {file.scope for file in settings if file.data.get("disableAllHooks") is True}
     hookset = HookSet()
     for scope, config in sources:
         hookset.warnings += config.warnings
         if not config.hooks:
             continue
         origin = config.hooks[0].origin
-        if off & {"managed", scope} or ("user" in off and scope != "managed"):
-            hookset.warnings.append(f"{origin}: its hooks do not run, as disableAllHooks is set.")
+        if switch := _switched_off_by(settings, scope):
+            hookset.warnings.append(f"{origin}: its hooks do not run, as {switch} is set.")
         elif scope != "project" or trust.allows_hooks(config.hooks):
             for hook in config.hooks:
                 pinned = hook.scripts(trust.root, trust.root) if scope == "project" else None
@@ -75,6 +85,18 @@ def load_hooks(
             hookset.entries += [_Entry(replace(h, obstacle="is not trusted")) for h in guards]
             hookset.warnings.append(f"{origin}: its hooks are not trusted. {HOW_TO_TRUST}")
     return hookset
+
+
+def _switched_off_by(settings: Sequence[SettingsFile], scope: str) -> str | None:
+    # A project cannot switch off the user's hooks, nor the user an administrator's.
+    off = {file.scope for file in settings if file.data.get("disableAllHooks") is True}
+    if off & {"managed", scope} or ("user" in off and scope != "managed"):
+        return "disableAllHooks"
+    if scope == "managed":
+        return None
+    if switched_on(managed_files(settings), "allowManagedHooksOnly"):
+        return "allowManagedHooksOnly"
+    return "strictPluginOnlyCustomization" if plugins_only(settings, "hooks") else None
 
 
 def _bears_on(guard: Hook, definition: AgentDefinition) -> bool:
@@ -114,7 +136,12 @@ class Hooks:
 
     async def before_tool(self, tool: str, input: Json, call_id: str) -> HookResult:
         """A call with `updated_input` is a new call, which the policy must decide."""
-        return await self._fire("PreToolUse", tool, self._call(tool, input, call_id))
+
+        async def before_asking(final_input: Json) -> HookResult:
+            return await self._fire(ASKING_EVENT, tool, self._call(tool, final_input, call_id))
+
+        result = await self._fire("PreToolUse", tool, self._call(tool, input, call_id))
+        return replace(result, before_asking=before_asking)
 
     async def after_tool(
         self, tool: str, input: Json, call_id: str, response: str, is_error: bool

@@ -47,6 +47,8 @@ class Policy:
         self.mode = mode
         self.warnings = warnings  # its own: an agent's policy does not repeat the launch's
         self.additional_dirs = tuple(book.additional_dirs)
+        self.refusals = book.refusals
+        self.takes_lasting_answers = not book.managed_rules_only
         self._book = book
         self._grants = grants
         self._files = FilePolicy(book, mode, scope, can_write, memory)
@@ -67,15 +69,24 @@ class Policy:
 
     def decide(self, access: Access) -> Decision:
         decision = self._judge(access)
+        if self._book.managed_rules_only and decision.flag.startswith("--allow"):
+            decision = replace(decision, flag="")
         if decision.action != "ask":
             return decision
         subject = _subject(access, decision)
-        if any(subject in grants for grants in self._grants.values()):
+        if self.takes_lasting_answers and any(subject in each for each in self._grants.values()):
             return ALLOW
-        if self.mode == "dontAsk":
-            reason = f"{decision.reason} The mode dontAsk denies what would ask."
+        if self.never_asks:
+            reason = f"{decision.reason} {self.never_asks} denies what would ask."
             return replace(decision, action="deny", reason=reason)
         return decision
+
+    @property
+    def never_asks(self) -> str:
+        """What turns every question into a denial, if anything does."""
+        if self.mode == "dontAsk":
+            return "The mode dontAsk"
+        return self._book.never_asks and f"The setting {self._book.never_asks}"
 
     def remember(self, access: Access, span: Span) -> None:
         """Record the user's lasting yes to a call that asked."""
@@ -112,7 +123,7 @@ class Policy:
             case "write" if access.path is not None:
                 return self._files.write(access.path, access.tool)
             case "execute":
-                return self._execution.decide(access)
+                return self._running_code(access)
             case "delegate" | "internal":
                 return ALLOW
         if self.mode == "plan":
@@ -122,6 +133,18 @@ class Policy:
         ):
             return ALLOW
         return Decision("ask", f"{access.tool} needs the user's approval.", allow_flag(access.tool))
+
+    def _running_code(self, access: Access) -> Decision:
+        if access.confinement and (setting := self._book.barred.get(access.confinement)):
+            return deny(f"Code runs only in a sandbox, because of {setting}.")
+        decision = self._execution.decide(access)
+        if decision == ALLOW and access.confinement == "sandboxed" and self._book.asks_in_sandbox:
+            # It needs what it would need with no sandbox: an allow rule, or the user's yes.
+            unconfined = self._execution.decide(replace(access, confinement="unavailable"))
+            if unconfined != ALLOW:
+                reason = f"Sandboxed code needs approval, because of {self._book.asks_in_sandbox}."
+                return Decision("ask", reason, unconfined.flag)
+        return decision
 
 
 def launch_policy(
@@ -142,6 +165,7 @@ def launch_policy(
         book.add_given(kind, given)
     for file in settings:
         book.add_file(file, trust)
+    book.add_restrictions(settings, trust)
     return Policy(
         book,
         {"launch": Grants(), "kernel": grants},

@@ -6,13 +6,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from nbsubagents.definitions.settings import SettingsFile
+from nbsubagents.definitions.settings import SettingsFile, managed_files, switched_on
+from nbsubagents.guards.implied_rules import implied_denials, unhidden_paths
 from nbsubagents.guards.rules import Rule, parse_rule, split_rules
 from nbsubagents.guards.trust import HOW_TO_TRUST, Trust
-from nbsubagents.schema.access import PermissionMode
+from nbsubagents.schema.access import Confinement, PermissionMode
 from nbsubagents.schema.errors import InputError, unknown
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)  # from strict to loose
+# The last three instruct a classifier that the mode `auto` does not have here.
+_AGAINST_AUTO = (
+    "disableAutoMode",
+    "permissions.disableAutoMode",
+    "autoMode.classifyAllShell",
+    "autoMode.soft_deny",
+    "autoMode.hard_deny",
+)
 
 
 @dataclass
@@ -25,6 +34,12 @@ class Rulebook:
     additional_dirs: list[Path] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)  # they stop new work, but not a replay
+    # Each of these holds the setting that imposes it, with its file, or is empty.
+    managed_rules_only: str = ""
+    never_asks: str = ""
+    asks_in_sandbox: str = ""
+    barred: dict[Confinement, str] = field(default_factory=dict)  # where code may not run
 
     def add_given(self, kind: str, given: str | Iterable[str] | None) -> None:
         for text in split_rules(given):
@@ -50,6 +65,33 @@ class Rulebook:
             else:
                 self.warnings.append(f"{file.label}: the additional directory {text} is missing.")
 
+    def add_restrictions(self, files: Sequence[SettingsFile], trust: Trust) -> None:
+        """Apply the settings other than rules that limit calls. The rules are added first."""
+        for file in files:
+            try:
+                self.deny += implied_denials(file, files, trust)
+            except ValueError as error:
+                self.refusals.append(str(error))
+            self.warnings += unhidden_paths(file, [self.root, *self.additional_dirs])
+            if file.get(key := "sandbox.autoAllowBashIfSandboxed") is False:
+                self.asks_in_sandbox = f"{key} in {file.label}"
+            if file.get(key := "sandbox.allowUnsandboxedCommands") is False:
+                self.barred["escalated"] = f"{key} in {file.label}"
+            if file.get(key := "sandbox.failIfUnavailable") is True:
+                self.barred["unavailable"] = f"{key} in {file.label}"
+            if file.get(key := "permissions.denyInsteadOfPrompting") is True:
+                self.never_asks = f"{key} in {file.label}"
+        managed = managed_files(files)
+        if locking := switched_on(managed, key := "allowManagedPermissionRulesOnly"):
+            self.managed_rules_only = f"{key} in {locking.label}"
+            labels = {file.label for file in managed}
+            if others := sorted({rule.origin for rule in self.allow} - labels):
+                self.warnings.append(
+                    f"The allow rules of {', '.join(others)} are ignored, "
+                    f"because of {self.managed_rules_only}."
+                )
+            self.allow = [rule for rule in self.allow if rule.origin in labels]
+
     def choose_mode(
         self, given: str | None, settings: Sequence[SettingsFile], trust: Trust
     ) -> PermissionMode:
@@ -57,6 +99,10 @@ class Rulebook:
         for file in settings if mode == "bypassPermissions" else ():
             if file.permissions.get("disableBypassPermissionsMode") in ("disable", True):
                 raise InputError(f"{file.label} disables the mode bypassPermissions.")
+        for file in settings if mode == "auto" else ():
+            if key := next(filter(file.get, _AGAINST_AUTO), None):
+                self.warnings.append(f"{file.label}: because of {key}, the mode is not auto.")
+                return "default"
         return mode
 
     def _default_mode(self, settings: Sequence[SettingsFile], trust: Trust) -> PermissionMode:

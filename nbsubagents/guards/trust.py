@@ -21,7 +21,9 @@ from nbsubagents.guards.scripts import MISSING, script_digests
 from nbsubagents.schema.errors import SubagentsError
 
 HOW_TO_TRUST = "Review and accept it with `%agents trust`."
+ALLOW_READ = "sandbox.filesystem.allowRead"
 _LOOSENING = {
+    ALLOW_READ: "let agents read, in spite of denyRead,",
     "allow": "allow",
     "additionalDirectories": "open the folder",
     "defaultMode": "start in the mode",
@@ -79,7 +81,7 @@ class Trust:
         self._granted = set()
 
     def allows_setting(self, file: SettingsFile, key: str) -> bool:
-        """Whether `permissions[key]` of a settings file may loosen anything."""
+        """Whether `permissions[key]`, or `ALLOW_READ`, of a settings file may loosen anything."""
         return file.scope != "project" or _setting(file, key).digest in self._granted
 
     def allows_hooks(self, hooks: Sequence[Hook]) -> bool:
@@ -134,8 +136,10 @@ class Trust:
 
 
 def _setting(file: SettingsFile, key: str) -> _Request:
-    mode = file.permissions.get(key)
-    values = ([mode] if mode else []) if key == "defaultMode" else file.permission_list(key)
+    if key == "defaultMode":
+        values = [mode] if (mode := file.permissions.get(key)) else []
+    else:
+        values = file.strings(key) if key == ALLOW_READ else file.permission_list(key)
     lines = [f"{file.label}: {_LOOSENING[key]} {value}" for value in values]
     return _Request(lines, _sha256(lines))
 

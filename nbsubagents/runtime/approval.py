@@ -29,6 +29,8 @@ async def permit(
     """Return if the call may run; raise `Denied` if not."""
     if _decide(policy, access, hook).action == "allow":
         return
+    if hook and await _allowed_by_hook(job, access, _decide(policy, access, hook), hook):
+        return
     if _decide(policy, access, hook).action == "ask" and launch.can_ask:
         job.state.live.activity = "waiting for an approval"
         try:
@@ -36,7 +38,8 @@ async def permit(
                 # The answer to the question ahead in the queue may have covered this call.
                 if (decision := _decide(policy, access, hook)).action == "allow":
                     return
-                answer = await job.ask(await _question(job, access, preview, decision, hook))
+                question = await _question(job, policy, access, preview, decision, hook)
+                answer = await job.ask(question)
         finally:
             job.state.live.activity = ""
         if answer in ("l", "k"):
@@ -57,12 +60,27 @@ def _decide(policy: Policy, access: Access, hook: HookResult | None) -> Decision
         return decision
     if hook.decision == "ask":
         reason = f"A hook asks for approval. {hook.reason}".strip()
-        return Decision("deny" if policy.mode in ("dontAsk", "plan") else "ask", reason)
+        return Decision("deny" if policy.never_asks or policy.mode == "plan" else "ask", reason)
     return Decision("allow") if hook.decision == "allow" and not decision.by_rule else decision
+
+
+async def _allowed_by_hook(job: Job, access: Access, decision: Decision, hook: HookResult) -> bool:
+    """Give the PermissionRequest hooks their say, ahead of the user."""
+    if decision.action != "ask" or hook.before_asking is None:
+        return False
+    answer = await hook.before_asking(access.input)
+    for warning in answer.warnings:
+        job.note(warning)
+    if answer.halt:
+        job.stop(f"A hook ended the run: {answer.reason}")
+    if answer.halt or answer.decision == "block":
+        raise Denied(f"Blocked by a hook: {answer.reason}")
+    return answer.decision == "allow" and not decision.by_rule and hook.decision != "ask"
 
 
 async def _question(
     job: Job,
+    policy: Policy,
     access: Access,
     preview: Callable[[], tuple[str, str]],
     decision: Decision,
@@ -75,6 +93,7 @@ async def _question(
     if by_hook or decision.by_rule:
         title += f". {decision.reason.rstrip('.')}"
     # A hook would ask again whatever the answer, so no lasting yes is on offer.
-    choices = {key: APPROVAL_CHOICES[key] for key in ("yn" if by_hook else APPROVAL_CHOICES)}
+    lasting = policy.takes_lasting_answers and not by_hook
+    choices = {key: APPROVAL_CHOICES[key] for key in (APPROVAL_CHOICES if lasting else "yn")}
     asker = f"{state.label} ({state.started.agent})"
     return Question(asker, title, state.last_words, shown, language, choices)

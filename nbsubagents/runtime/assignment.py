@@ -85,6 +85,14 @@ class Assignment:
 
     def check(self) -> None:
         """Refuse what would fail at once. A replay needs none of this."""
+        self.launch.project.restrictions.check(
+            self.definition,
+            self.choice.model,
+            self.effort,
+            tools=self.toolset.names,
+            policy=self.launch.policy,
+            settings=self.launch.services.settings,
+        )
         self.launch.hooks(self.definition)
         if self.isolation == "worktree" and not (self.launch.project.root / ".git").exists():
             raise InputError("A worktree needs `root` to be the top of a git repository.")
@@ -108,6 +116,7 @@ class Assignment:
         if definition.name == "guide" and definition.scope == "built-in":
             scope = replace(scope, additional_dirs=(*scope.additional_dirs, manual_dir()))
         memory = memory_folder(definition, project.root, project.sources)
+        memory = memory if project.restrictions.allows_memory else None
         policy = (parent.policy if parent else launch.policy).for_agent(
             definition.permission_mode, scope, can_write=self.can_write, memory=memory
         )
@@ -164,14 +173,18 @@ def assign(
     names = [check_function(function) for function in brief.extra_tools]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two extra tools are named {twice[0]!r}.")
+    choice = launch.models.choose(brief.model, definition, parent.choice if parent else None)
+    restrictions, settings = launch.project.restrictions, launch.services.settings
+    warnings = [] if parent else restrictions.warnings(choice.model, settings)
     return Assignment(
         launch,
         brief,
         definition,
         toolset,
-        launch.models.choose(brief.model, definition, parent.choice if parent else None),
+        choice,
         None if brief.returns is None else ResultType(brief.returns),
         Held(launch.services.snapshots),
         depth,
         parent,
+        notes=[ev.Noted(text=text) for text in warnings],
     )

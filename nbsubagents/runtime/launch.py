@@ -16,10 +16,11 @@ from nbsubagents.briefing.instructions import (
 )
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.locations import manual_dir
-from nbsubagents.definitions.settings import McpServer, load_mcp_servers, load_settings
+from nbsubagents.definitions.settings import McpServer, load_settings
 from nbsubagents.definitions.skills import Skill, find_skills
 from nbsubagents.guards.hooks import HookSet, load_hooks
 from nbsubagents.guards.policy import launch_policy
+from nbsubagents.guards.restrictions import Restrictions
 from nbsubagents.guards.trust import Trust
 from nbsubagents.models import credentials
 from nbsubagents.runtime import frontend
@@ -45,6 +46,7 @@ class Project:
         self.store = services.store(self.root)
         self.listing = services.catalog.scan(self.root, self.cwd, self.sources, self.plugin_dirs)
         self.settings_files = load_settings(self.root, self.sources)
+        self.restrictions = Restrictions(self.settings_files, self.root, self.sources)
         own = [type_ for type_ in self.listing.types.values() if type_.scope == "project"]
         self.trust = Trust(self.root, self.settings_files, own, self.sources)
         self.skill_problems: list[str] = []
@@ -64,11 +66,12 @@ class Project:
 
     @cached_property
     def skills(self) -> dict[str, Skill]:
-        return find_skills(self.root, self.cwd, self.sources, self.plugin_dirs, self.skill_problems)
+        sources = self.restrictions.skill_sources
+        return find_skills(self.root, self.cwd, sources, self.plugin_dirs, self.skill_problems)
 
     @cached_property
     def mcp_servers(self) -> dict[str, McpServer]:
-        return load_mcp_servers(self.root, self.sources)
+        return self.restrictions.mcp_servers()
 
     @cached_property
     def git_status(self) -> str | None:
