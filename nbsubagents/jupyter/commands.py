@@ -47,7 +47,7 @@ class Commands:
             self._displays.show_tree(self._agents)
         elif command not in COMMANDS:
             raise InputError(unknown("subcommand", command, COMMANDS))
-        elif rest and command in ("types", "usage", "doctor"):
+        elif rest and command in ("types", "usage"):
             raise InputError(f"`%agents {command}` takes nothing after it.")
         else:
             getattr(self, f"_{command}")(rest.strip())
@@ -89,8 +89,12 @@ class Commands:
         launched = self._agents._launched
         show(usage_bundle([i._group if isinstance(i, Batch) else i._state for i in launched]))
 
-    def _doctor(self, _: str) -> None:
+    def _doctor(self, rest: str) -> None:
+        if rest not in ("", "--live"):
+            raise InputError(unknown("flag", rest, ["--live"]))
         show(listings.doctor_bundle(self._agents))
+        if rest:
+            show(listings.live_bundle(self._agents))
 
     def _login(self, rest: str) -> None:
         if rest:

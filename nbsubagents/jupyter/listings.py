@@ -10,12 +10,14 @@ from IPython.display import publish_display_data
 
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.toolset import resolve_tools
+from nbsubagents.jupyter.live_check import check_endpoint
 from nbsubagents.models import credentials
 from nbsubagents.runtime.launch import Project
 from nbsubagents.runtime.model_choice import ModelChooser
 from nbsubagents.runtime.subagents import Subagents
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
+from nbsubagents.views import words
 from nbsubagents.views.render import Bundle
 from nbsubagents.views.tables import table_bundle
 from nbsubagents.workspace.capacity import default_max_workers
@@ -101,6 +103,15 @@ def doctor_bundle(agents: Subagents) -> Bundle:
     try:
         project = Project(agents._services)
         notes = project.listing.problems + [f"Not trusted: {it}" for it in project.trust.pending()]
+        keys = project.restrictions.keys
+        notes += [*keys.refusals, *keys.routes, *keys.warnings, *keys.not_followed]
     except InputError as error:
         notes = [str(error)]
     return table_bundle("nbsubagents", ["Check", "Finding"], rows, notes)
+
+
+def live_bundle(agents: Subagents) -> Bundle:
+    check = check_endpoint(agents)
+    rows = [[name, *finding] for name, finding in check.findings.items()]
+    rows.append(["Cost", words.cost(check.usage), f"{check.usage.total_tokens:,} tokens."])
+    return table_bundle("Live check", ["Check", "Result", "Detail"], rows, check.notes)
