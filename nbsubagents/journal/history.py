@@ -5,7 +5,7 @@ It only grows, unless an endpoint refuses it and takes a lighter one: a note the
 
 from collections.abc import Iterator
 
-from nbsubagents.journal.mending import mended
+from nbsubagents.journal.mending import mended, overtaken_server_calls
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.trimming import STEPS, size, trimmed
 from nbsubagents.schema import events as ev
@@ -42,6 +42,26 @@ def history(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
 
 def history_to_send(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
     return mended(history(state, trim))
+
+
+def has_overtaken_server_call(state: RunState) -> bool:
+    has_web = state.prompt is not None and any("type" in tool for tool in state.prompt.tools)
+    return has_web and bool(overtaken_server_calls(history(state)))
+
+
+def was_full(state: RunState, usable_tokens: int | None) -> bool:
+    """Whether the run left its context too full to go on with. The window may have grown since."""
+    events = list(state.events)
+    replies = [event for event in events if isinstance(event, ev.Replied) and event.content]
+    endings = [event for event in events if isinstance(event, ev.Finished)]
+    if not replies or not endings:
+        return False
+    last = replies[-1]
+    if usable_tokens is None or last.stop_reason == "model_context_window_exceeded":
+        return endings[-1].limit == "context"
+    # Usage that is summed over the API's own rounds says nothing about the size.
+    summed = any(block["type"].endswith("_tool_result") for block in last.content)
+    return (last.context_tokens or (0 if summed else last.usage.total_tokens)) > usable_tokens
 
 
 def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.Noted]:

@@ -136,22 +136,6 @@ class RunState:
         return Status.QUEUED if self.live.queued else Status.RUNNING
 
     @property
-    def context_tokens(self) -> int:
-        """The size of the context after the last reply; 0 if that is not known."""
-        for event in reversed(list(self.events)):
-            if isinstance(event, ev.Replied) and event.content:
-                # Without the field, usage that is summed over the API's own rounds tells nothing.
-                summed = any(block["type"].endswith("_tool_result") for block in event.content)
-                return event.context_tokens or (0 if summed else event.usage.total_tokens)
-        return 0
-
-    @property
-    def last_limit(self) -> str | None:
-        """The limit that its latest ending ran into, even if it has been resumed since."""
-        endings = [event for event in list(self.events) if isinstance(event, ev.Finished)]
-        return endings[-1].limit if endings else None
-
-    @property
     def findings(self) -> Findings:
         finished = self.finished
         return finished.findings if finished else Findings()

@@ -60,9 +60,10 @@ def size(value: object) -> int:
 
 def _each_block(messages: list[Json], change: Callable[[Json], Json | None]) -> list[Json]:
     """Replace each block, or drop it for None. A notice is not repeated in a row."""
-    result = []
+    result: list[Json] = []
     for message in messages:
-        blocks: list[Json] = []
+        joins = bool(result) and result[-1]["role"] == message["role"] == "user"
+        blocks: list[Json] = result.pop()["content"] if joins else []
         for block in filter(None, map(change, message["content"])):
             if not (blocks and block is blocks[-1]):
                 blocks.append(block)

@@ -90,8 +90,10 @@ class Model(ABC):
         usual = _ROOM_TO_THINK if effort in ("xhigh", "max") else self.max_tokens
         return min(usual, self.context_window // 3) if self.context_window else usual
 
-    def is_nearly_full(self, context_tokens: int) -> bool:
-        return self.context_window is not None and context_tokens > 0.9 * self.context_window
+    @property
+    def usable_tokens(self) -> int | None:
+        """The size at which a context counts as full, which leaves room for a last report."""
+        return int(0.9 * self.context_window) if self.context_window else None
 
     @property
     def identity(self) -> str:

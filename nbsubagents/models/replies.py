@@ -57,15 +57,19 @@ def _with_white_space_joined(blocks: list[Json]) -> list[Json]:
     return kept
 
 
+def prompt_estimate(body: Json) -> int:
+    """Tokens, from the characters. Chat templates leave earlier thinking out, and so does this."""
+    blocks = [b for m in body["messages"] for b in m["content"] if b["type"] != "thinking"]
+    return count_tokens([body["system"], body["tools"], blocks])
+
+
 def truncation_warning(body: Json, reply: Reply) -> str | None:
     """Ollama drops old messages to fit its window, and only its count of tokens shows that."""
     read = reply.usage.prompt_tokens
     if is_claude(body["model"]) or not read:
         return None
-    # Chat templates leave earlier thinking out, and tokenizers differ, hence the wide margin.
-    blocks = [b for m in body["messages"] for b in m["content"] if b["type"] != "thinking"]
-    sent = count_tokens([body["system"], body["tools"], blocks])
-    if sent <= _SMALLEST_WINDOW or read > 0.6 * sent:
+    sent = prompt_estimate(body)
+    if sent <= _SMALLEST_WINDOW or read > 0.6 * sent:  # a wide margin, as tokenizers differ
         return None
     return (
         f"{body['model']!r} seems to have read only part of the conversation: its server counted "

@@ -146,7 +146,12 @@ def events_of(whole: object) -> Iterator[Json]:
         return
     yield {"type": "message_start", "message": {}}
     for index, block in enumerate(whole["content"]):
+        given = block.pop("input", None) if isinstance(block, dict) else None
         yield {"type": "content_block_start", "index": index, "content_block": block}
+        if given is not None:
+            written = given if isinstance(given, str) else json.dumps(given)
+            delta = {"type": "input_json_delta", "partial_json": written}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
     yield {"type": "message_delta", "delta": whole, "usage": whole.get("usage")}
     yield {"type": "message_stop"}
 

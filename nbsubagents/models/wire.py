@@ -13,10 +13,12 @@ from pydantic_core import to_json
 
 from nbsubagents.models.base import ModelError
 from nbsubagents.models.names import is_claude
+from nbsubagents.models.replies import prompt_estimate
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.text import digest
 
 MAX_BYTES = 32_000_000
+_ESTIMATE_MARGIN = 1.2
 _PLAIN_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _MOST_INLINED = 200  # references in one tool; shared ones can multiply without end
@@ -48,8 +50,11 @@ def with_web_tools(body: Json, names: tuple[str, ...]) -> Json:
 
 
 def check_content(body: Json, context_window: int | None) -> None:
-    """Raise now for what Claude is known to refuse, which saves uploading it."""
+    """Raise now for what Claude is known to refuse, or another server might cut in silence."""
     if not is_claude(body["model"]):
+        if context_window and prompt_estimate(body) > _ESTIMATE_MARGIN * context_window:
+            message = f"The request is longer than the window of {context_window:,} tokens."
+            raise ModelError(message, "context_full")
         return
     blocks = [block for message in body["messages"] for block in message["content"]]
     if any(block["type"] == "thinking" and not block.get("signature") for block in blocks):

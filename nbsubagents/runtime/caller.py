@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from itertools import count
 
-from nbsubagents.journal.history import history_to_send, trims
+from nbsubagents.journal.history import has_overtaken_server_call, history_to_send, trims, was_full
 from nbsubagents.models.base import REFUSALS, ModelError, Reply, Request
 from nbsubagents.models.offline import count_tokens
 from nbsubagents.models.replies import tidy
@@ -27,6 +27,7 @@ TOTAL_WAIT = 300.0
 TRIES_WHEN_UNREACHABLE = 5
 _CACHE_WAIT = 60.0
 _STREAMED_CHARS = 2000
+_TELL_GOES_ON = "`tell` goes on, with less of the history if that is what it takes."
 _NO_ROOM = (
     "Even the brief does not fit. Shorten it, or raise the server's context length, and give that "
     "as `context_window` in the `endpoints` setting."
@@ -47,7 +48,8 @@ class Caller:
 
     @property
     def context_nearly_full(self) -> bool:
-        return self._model.is_nearly_full(self._context_tokens or 0)
+        usable = self._model.usable_tokens
+        return usable is not None and (self._context_tokens or 0) > usable
 
     async def call(self) -> Reply:
         """Get the next reply, and record it."""
@@ -77,6 +79,8 @@ class Caller:
     def _request(self, trim: ev.Trim | None) -> Request:
         state = self._job.state
         assert state.prompt is not None
+        if has_overtaken_server_call(state):
+            self._job.note("A web call was not run, because a message came first.", "info")
         messages = history_to_send(state, trim)
         body = request_body(self._assignment, state.prompt.system, state.prompt.tools, messages)
         latest = next(e for e in reversed(state.events) if isinstance(e, ev.Told | ev.ToolFinished))
@@ -91,12 +95,8 @@ class Caller:
         refusal ends the run, so that the user decides, by `tell`, whether to go on with less.
         """
         state, is_first = self._job.state, self._context_tokens is None
-        window_unknown = self._model.context_window is None
-        was_full = self._model.is_nearly_full(state.context_tokens) or (
-            window_unknown and state.last_limit == "context"
-        )
         try:
-            if is_first and was_full:
+            if is_first and was_full(state, self._model.usable_tokens):
                 raise ModelError("Its context was full.", "context_full")
             return await self._call_until_whole()
         except ModelError as error:
@@ -112,6 +112,8 @@ class Caller:
                     refusal, is_full = error, error.kind == "context_full"
         if is_full and not is_first:
             raise LimitReached("context", f"Its context is full. {refusal}")
+        if refusal.kind == "refused" and not is_first:
+            raise ModelError(f"{refusal} {_TELL_GOES_ON}")
         raise ModelError(f"{refusal} {_NO_ROOM}") if is_full else refusal
 
     async def _call_until_whole(self, trimming: ev.Noted | None = None) -> Reply:

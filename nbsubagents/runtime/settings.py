@@ -95,7 +95,8 @@ class Settings(Configurable):
     )
     client = t.Any(None, help="Any of the anthropic SDK's async clients.").tag(config=True)
     endpoints = t.Dict(
-        help="By model name: a URL, a client, or a dict with 'base_url', 'api_key' and 'model'."
+        help="By model name: a URL, a client, or a dict with 'base_url', 'api_key', 'model', "
+        "'context_window' and 'max_output_tokens'."
     ).tag(config=True)
     local_model = t.Any(
         DEFAULT_WEIGHTS, help="For the model 'local': a GGUF file or a hub model."

@@ -33,20 +33,15 @@ def _fields():
 def signature(request, messages, ahead=()):
     """A thinking block is bound to the system prompt, the tools and all that came before it."""
     before = [block["text"] if block["type"] == "text" else block["type"] for block in ahead]
-    bound = [request.get("system"), request.get("tools"), _unmarked(messages), before]
+    bound = [request.get("system"), request.get("tools"), list(map(_unmarked, messages)), *before]
     return hashlib.sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()
 
 
-def _unmarked(messages):
-    """Cache markers may move from one request to the next."""
-    return [
-        {**message, "content": [_without_marker(block) for block in message["content"]]}
-        for message in messages
-    ]
-
-
-def _without_marker(block):
-    return {key: part for key, part in block.items() if key != "cache_control"}
+def _unmarked(message):
+    """The cache marker on the last block moves on with each request."""
+    *blocks, last = message["content"] or [{}]
+    last = {key: part for key, part in last.items() if key != "cache_control"}
+    return {**message, "content": [*blocks, last]}
 
 
 def with_marker_on_top(request):
@@ -55,11 +50,9 @@ def with_marker_on_top(request):
     One turn's messages are then the start of the next turn's, which tests can compare.
     """
     *earlier, last = request["messages"]
-    *blocks, end = last["content"]
-    if "cache_control" not in end:
+    if not (marker := last["content"][-1].get("cache_control")):
         return request
-    last = {**last, "content": [*blocks, _without_marker(end)]}
-    return {**request, "messages": [*earlier, last], "cache_control": end["cache_control"]}
+    return {**request, "messages": [*earlier, _unmarked(last)], "cache_control": marker}
 
 
 def problems(request):
