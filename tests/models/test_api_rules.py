@@ -2,7 +2,9 @@
 
 import json
 import math
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, Field
@@ -202,3 +204,16 @@ def test_a_run_that_the_output_limit_ends_names_the_setting(agents, api):
     api.on("go", Turn([text("And ")], "max_tokens"))
     with pytest.raises(nbs.RunError, match="max_output_tokens"):
         agents.spawn("go").wait()
+
+
+def test_what_a_release_sent_goes_out_unchanged_when_its_runs_resume(make_agents, api, project):
+    """The server signed their thinking then, and would refuse it now if a byte had changed."""
+    sample = min((Path(__file__).parents[1] / "runtime" / "stored").glob("replays-*"))
+    shutil.copytree(sample, project / ".nbsubagents")
+    journals = [path.read_text("utf-8") for path in sample.glob("runs/*.jsonl")]
+    starts = [json.loads(journal.partition("\n")[0]) for journal in journals]
+    agents = make_agents()
+    for started in (s for s in starts if "parent" not in s and "returns" not in s):
+        assert ended(agents.runs[started["id"]].tell("More.")) == "done", started["brief"]
+        assert '"signature"' in json.dumps(api.requests[-1]["messages"])
+    assert len(api.requests) >= 5
