@@ -1,6 +1,5 @@
 """The subcommands of `%agents`."""
 
-import getpass
 import re
 from functools import partial
 
@@ -8,7 +7,7 @@ from nbsubagents.jupyter import listings
 from nbsubagents.jupyter.display import Displays
 from nbsubagents.jupyter.flags import take_value
 from nbsubagents.jupyter.listings import say, show
-from nbsubagents.models import credentials
+from nbsubagents.jupyter.login import log_in
 from nbsubagents.runtime.api.batch import Batch, entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
 from nbsubagents.runtime.api.run import Run
@@ -48,7 +47,7 @@ class Commands:
             self._displays.show_tree(self._agents)
         elif command not in COMMANDS:
             raise InputError(unknown("subcommand", command, COMMANDS))
-        elif rest and command in ("types", "usage", "doctor"):
+        elif rest and command in ("types", "usage"):
             raise InputError(f"`%agents {command}` takes nothing after it.")
         else:
             getattr(self, f"_{command}")(rest.strip())
@@ -89,8 +88,12 @@ class Commands:
     def _usage(self, _: str) -> None:
         show(usage_bundle(list(map(entry_of, self._runs.launched))))
 
-    def _doctor(self, _: str) -> None:
+    def _doctor(self, rest: str) -> None:
+        if rest not in ("", "--live"):
+            raise InputError(unknown("flag", rest, ["--live"]))
         show(listings.doctor_bundle(self._agents))
+        if rest:
+            show(listings.live_bundle(self._agents))
 
     def _login(self, rest: str) -> None:
         if rest:
@@ -98,13 +101,7 @@ class Commands:
                 "A key typed in a cell is saved with the notebook. Delete it there, "
                 "then run `%agents login` alone."
             )
-        if not frontend.current().can_ask():
-            raise InputError("Nobody can be asked for a key here. Set ANTHROPIC_API_KEY instead.")
-        key = getpass.getpass("Anthropic API key: ").strip()
-        if not re.fullmatch(r"[!-~]+", key):
-            raise InputError("That is empty, or has characters that no key has. Nothing changed.")
-        credentials.log_in(key)
-        say("The key is held in memory until this kernel ends. It has not been tried yet.")
+        log_in()
 
     def _trust(self, rest: str) -> None:
         if rest not in ("", "--revoke"):

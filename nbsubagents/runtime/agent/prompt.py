@@ -32,7 +32,8 @@ async def begin_history(control: RunControl, spec: AgentSpec, toolbox: Toolbox) 
         for event in await asyncio.to_thread(_first_events, spec, toolbox):
             control.record(event)
     assert state.prompt is not None
-    if any("type" in tool and tool not in toolbox.web for tool in state.prompt.tools):
+    served = spec.choice.model.web_tools
+    if any(tool["name"] in served and tool not in toolbox.web for tool in state.prompt.tools):
         raise SubagentsError(
             "Its history has web tools, which cannot be taken away and are not allowed now. "
             "Allow WebSearch and WebFetch as they were, or launch a new run."
@@ -125,11 +126,12 @@ def request_body(
     model = spec.choice.model
     body = {
         "model": model.name,
-        "max_tokens": model.max_tokens,
+        "max_tokens": model.reply_limit(spec.effort),
         "system": system,
         "tools": tools,
         "messages": messages,
-        "cache_control": spec.cache_marker,
+        # As the history began: a marker for an hour may not follow one for five minutes.
+        "cache_control": system[-1].get("cache_control", spec.cache_marker),
     }
     if spec.effort:
         body["output_config"] = {"effort": spec.effort}

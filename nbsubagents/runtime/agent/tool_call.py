@@ -126,6 +126,13 @@ class ToolCaller:
             return HookResult()
         result = await self._hooks.before_tool(access.tool, _hook_input(access), call.id)
         self._heed(result)
+        if ask_hooks := result.before_asking:
+
+            async def before_asking(given: Json) -> HookResult:
+                self._heed(answer := await ask_hooks(given))
+                return answer
+
+            result = replace(result, before_asking=before_asking)
         return replace(result, decision="block") if result.halt else result
 
     async def _after(self, call: Call, access: Access, outcome: Outcome, context: str) -> Outcome:

@@ -37,17 +37,17 @@ class Approver:
         hook: HookResult | None = None,
     ) -> None:
         """Return if the call may run, and raise `Denied` if it may not."""
-        action = _decide(policy, access, hook).action
-        if action == "allow":
+        decision = _decide(policy, access, hook)
+        if decision.action == "allow" or (hook and await _hook_allows(access, decision, hook)):
             return
-        if action == "ask" and self._can_ask:
+        if decision.action == "ask" and self._can_ask:
             asker.live.activity = "waiting for an approval"
             try:
                 async with self._turn:
                     # The answer to the question ahead in the queue may have covered this call.
                     if (decision := _decide(policy, access, hook)).action == "allow":
                         return
-                    question = await _question(asker, access, showing, decision, hook)
+                    question = await _question(asker, policy, access, showing, decision, hook)
                     answer = await frontend.answer_to(question, asker.live)
             finally:
                 asker.live.activity = ""
@@ -69,12 +69,27 @@ def _decide(policy: Policy, access: Access, hook: HookResult | None) -> Decision
         return decision
     if hook.decision == "ask":
         reason = f"A hook asks for approval. {hook.reason}".strip()
-        return Decision("deny" if policy.mode in ("dontAsk", "plan") else "ask", reason)
+        return Decision("deny" if policy.never_asks or policy.mode == "plan" else "ask", reason)
     return Decision("allow") if hook.decision == "allow" and not decision.by_rule else decision
 
 
+async def _hook_allows(access: Access, decision: Decision, hook: HookResult) -> bool:
+    """Give the PermissionRequest hooks their say, ahead of the user."""
+    if decision.action != "ask" or hook.before_asking is None:
+        return False
+    answer = await hook.before_asking(access.input)
+    if answer.halt or answer.decision == "block":
+        raise Denied(f"Blocked by a hook: {answer.reason}")
+    return answer.decision == "allow" and not decision.by_rule and hook.decision != "ask"
+
+
 async def _question(
-    asker: RunState, access: Access, showing: Showing, decision: Decision, hook: HookResult | None
+    asker: RunState,
+    policy: Policy,
+    access: Access,
+    showing: Showing,
+    decision: Decision,
+    hook: HookResult | None,
 ) -> Question:
     shown, language = await asyncio.to_thread(showing)
     title = f"wants to use {access.tool}{_WHERE.get(access.confinement or '', '')}"
@@ -82,6 +97,7 @@ async def _question(
     if by_hook or decision.by_rule:
         title += f". {decision.reason.rstrip('.')}"
     # A hook would ask again whatever the answer, so no lasting yes is on offer.
-    choices = {key: APPROVAL_CHOICES[key] for key in ("yn" if by_hook else APPROVAL_CHOICES)}
+    lasting = policy.takes_lasting_answers and not by_hook
+    choices = {key: APPROVAL_CHOICES[key] for key in (APPROVAL_CHOICES if lasting else "yn")}
     who = f"{asker.label} ({asker.started.agent})"
     return Question(who, title, asker.last_words, shown, language, choices)

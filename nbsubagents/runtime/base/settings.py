@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import traitlets as t
 from traitlets.config import Config, Configurable
@@ -20,6 +20,12 @@ _FROM_ENVIRONMENT = {
 _REPLAY_MODES = ["auto", "only", "off"]
 _CONNECTIONS = ("client", "cluster", "endpoints")
 
+if TYPE_CHECKING:
+    _PathTrait = t.TraitType[Path, Any]
+    _ListTrait = t.TraitType[list[Any], Any]
+else:  # Colab's traitlets takes no type arguments.
+    _PathTrait = _ListTrait = t.TraitType
+
 
 def _folder(setting: str | None, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
@@ -30,7 +36,7 @@ def _folder(setting: str | None, value: object) -> Path:
     return path
 
 
-class _Root(t.TraitType[Path, Any]):
+class _Root(_PathTrait):
     """Until it is set, it follows the working directory."""
 
     default_value = None
@@ -42,7 +48,7 @@ class _Root(t.TraitType[Path, Any]):
         return super().get(obj, cls) or find_root(Path.cwd().resolve())
 
 
-class _Several(t.TraitType[list[Any], Any]):
+class _Several(_ListTrait):
     """A list of strings, or of folders; one on its own is taken as a list of one."""
 
     def __init__(self, *initial: str, folders: bool = False, help: str) -> None:
@@ -89,10 +95,14 @@ class Settings(Configurable):
     )
     client = t.Any(None, help="Any of the anthropic SDK's async clients.").tag(config=True)
     endpoints = t.Dict(
-        help="By model name: a URL, a client, or a dict with 'base_url', 'api_key' and 'model'."
+        help="By model name: a URL, a client, or a dict with 'base_url', 'api_key', 'model', "
+        "'context_window' and 'max_output_tokens'."
     ).tag(config=True)
     local_model = t.Any(
         DEFAULT_WEIGHTS, help="For the model 'local': a GGUF file or a hub model."
+    ).tag(config=True)
+    max_output_tokens = t.Int(
+        None, min=1, allow_none=True, help="The longest reply, with its thinking, in tokens."
     ).tag(config=True)
     prices = t.Dict(
         help="By model name: dollars per million tokens, as {'input': 2, 'output': 10}."

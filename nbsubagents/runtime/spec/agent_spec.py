@@ -156,7 +156,9 @@ class AgentSpec:
 
     @cached_property
     def memory(self) -> Path | None:
-        return memory_folder(self.definition, self.project.root, self.project.sources)
+        project = self.project
+        folder = memory_folder(self.definition, project.root, project.sources)
+        return folder if project.restrictions.allows_memory else None
 
     @cached_property
     def policy(self) -> Policy:
@@ -195,7 +197,9 @@ class AgentSpec:
     def warnings(self) -> list[str]:
         """All that was dropped or could not be honoured on the way to this agent."""
         launch, definition = self.launch, self.definition
+        restrictions = self.project.restrictions
         found = [
+            *([] if self.parent else restrictions.warnings(self.choice.model, launch.settings)),
             *definition.warnings,
             *self.toolset.warnings,
             *launch.instructions(definition).warnings,
@@ -209,6 +213,14 @@ class AgentSpec:
     def check(self) -> None:
         """Refuse now what would fail at once. A replay needs none of these things."""
         launch, model = self.launch, self.choice.model
+        self.project.restrictions.check(
+            self.definition,
+            model,
+            self.effort,
+            tools=self.toolset.names,
+            policy=launch.policy,
+            settings=launch.settings,
+        )
         launch.hooks(self.definition)
         if self.own_isolation == "worktree" and not (self.project.root / ".git").exists():
             raise InputError("A worktree needs `root` to be the top of a git repository.")

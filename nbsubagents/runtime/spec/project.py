@@ -4,8 +4,9 @@ from functools import cached_property
 from pathlib import Path
 
 from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.definitions.settings import McpServer, load_mcp_servers, load_settings
+from nbsubagents.definitions.settings import McpServer, load_settings
 from nbsubagents.definitions.skills import Skill, find_skills, preload
+from nbsubagents.guards.restrictions import Restrictions
 from nbsubagents.guards.trust import Trust
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError
@@ -23,6 +24,7 @@ class Project:
         self.listing = resources.catalog.scan(self.root, self.cwd, self.sources, self.plugin_dirs)
         self.types = self.listing.types
         self.settings_files = load_settings(self.root, self.sources)
+        self.restrictions = Restrictions(self.settings_files, self.root, self.sources)
         own = [type_ for type_ in self.types.values() if type_.scope == "project"]
         self.trust = Trust(self.root, self.settings_files, own, self.sources)
         self._skill_problems: list[str] = []
@@ -42,7 +44,7 @@ class Project:
 
     @cached_property
     def skills(self) -> dict[str, Skill]:
-        places = self.root, self.cwd, self.sources, self.plugin_dirs
+        places = self.root, self.cwd, self.restrictions.skill_sources, self.plugin_dirs
         return find_skills(*places, self._skill_problems)
 
     def preloaded_skills(self, definition: AgentDefinition) -> tuple[list[Skill], list[str]]:
@@ -54,7 +56,7 @@ class Project:
 
     @cached_property
     def mcp_servers(self) -> dict[str, McpServer]:
-        return load_mcp_servers(self.root, self.sources)
+        return self.restrictions.mcp_servers()
 
     @property
     def instruction_excludes(self) -> list[str]:
