@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field, JsonValue
+
 from nbsubagents.schema.base import Record
 from nbsubagents.schema.effects import Command
 
@@ -35,8 +37,9 @@ class Verdict(_Word):
 
 
 class Evidence(Record):
-    """What a claim rests on: code, a source and quote, a command, or a pattern that is absent."""
+    """What a claim rests on: a recipe, code, a quote, a command, or a pattern that is absent."""
 
+    recipe: str | None = None  # for a sentence with bound figures: the id of their recipe
     code: str | None = None
     source: str | None = None
     quote: str | None = None
@@ -44,7 +47,9 @@ class Evidence(Record):
     absent: str | None = None
 
     @property
-    def kind(self) -> Literal["code", "quote", "command", "absent"] | None:
+    def kind(self) -> Literal["recipe", "code", "quote", "command", "absent"] | None:
+        if self.recipe is not None:
+            return "recipe"
         if self.code is not None:
             return "code"
         if self.command is not None:
@@ -52,6 +57,23 @@ class Evidence(Record):
         if self.absent is not None:
             return "absent"
         return None if self.quote is None and self.source is None else "quote"
+
+
+class Figure(Record):
+    """A figure, word or table of a report that the agent bound to a Python expression."""
+
+    text: str  # as the reader sees it
+    expression: str
+    value: JsonValue = None  # what the expression gave in a fresh worker
+    verdict: Verdict
+    detail: str = ""  # why it is not reproduced
+    kind: str = "number"  # of the value; see `Computed`
+    span: tuple[int, int] | None = None  # its place in the report's text
+    steps: list[int] = []  # the places, in its claim's recipe, of the steps that it needs
+    rows: str = ""  # how the number of rows changed on the way
+    was: JsonValue = None  # after `verify`: the value when the report was written
+    # The code of those steps. It is filled in from the recipe, which is stored only once.
+    recipe: str = Field("", exclude=True, repr=False)
 
 
 class Claim(Record):
@@ -67,6 +89,9 @@ class Claim(Record):
     observed: object = None
     # For code: each stated figure's place in the value, and what it is, for `to_cell`.
     stated: list[tuple[str, bool | int | float | str]] = []
+    figures: list[Figure] = []  # for a sentence or table row with bound figures
+    # Sentences on what deserves a second look. They change neither the verdict nor `ok`.
+    cautions: list[str] = []
 
 
 class Unchecked(Record):
@@ -91,6 +116,7 @@ class Findings(Record):
 
     text: str = ""
     unchecked: list[Unchecked] = []
+    from_brief: list[Unchecked] = []  # figures that only the brief backs
     questions: list[str] = []
     failures: list[str] = []  # of `returns`, `checks` and `max_words`
     review: Review | None = None

@@ -1,0 +1,66 @@
+"""A recipe, and what running it showed. docs/verification.md explains both."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from nbsubagents.schema.base import Record
+from nbsubagents.schema.text import digest
+
+
+class Step(Record):
+    """One top-level statement that the agent ran."""
+
+    code: str
+    # It raised when the agent ran it, and is kept for what it had done by then.
+    may_fail: bool = False
+
+
+class Recipe(Record):
+    """The part of an agent's executed code that rebuilds some values from the shared data."""
+
+    steps: list[Step] = []
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump())
+
+
+class Computed(Record):
+    """What one expression gave after the recipe had run in a fresh worker.
+
+    The form of `value` depends on `kind`:
+
+    - "number": an int or a finite float. "truth": a bool. "text": a string.
+    - "date": ISO text, no longer than the value is precise: "2024", "2024-Q3", "2024-03",
+      "2024-03-09", "2024-03-09 17:30:00" or, for a time of day, "17:30:00".
+    - "duration": seconds.
+    - "list": a short list of numbers, bools, strings and None, such as a tuple, set or 1-D array.
+    - "table": {"columns": [str], "rows": [[cell]], "more_rows": int, "more_columns": int}, for a
+      frame, a Series with its labels, a 2-D array or a dict. Labels come first, as columns.
+    - "nothing": None, NaN or an infinity; or `fault` says why there is no value.
+    """
+
+    kind: Literal["number", "truth", "text", "date", "duration", "list", "table", "nothing"]
+    value: JsonValue = None
+    # Why it proves nothing: the expression or the recipe raised, the value was typed in and does
+    # not follow the data, or it changes from run to run.
+    fault: Literal["error", "typed", "unstable"] | None = None
+    reason: str = ""  # a sentence on the fault; a second line is advice for the agent alone
+    steps: list[int] = []  # the places, in the recipe, of the steps that this value needs
+    rows: str = ""  # for example "2,400 rows, 612 after the filter, 745 after the join"
+    cautions: list[str] = []
+    # For a value picked out of a small Series, dict or column: all of its numbers, by label.
+    among: dict[str, float] = {}
+
+
+class Proof(Record):
+    """The outcome of one fresh run of a recipe."""
+
+    recipe: Recipe = Recipe()
+    values: dict[str, Computed] = {}  # by expression
+    # Numbers that a report may mention without binding them. Both are bounded in number.
+    labels: list[JsonValue] = []  # categories, group keys and column names of the data
+    range_ends: list[JsonValue] = []  # each column's least and greatest value; dates as ISO text
+    opened: list[str] = []  # project files and folders that the recipe read, as absolute paths
+    listed: list[str] = []
