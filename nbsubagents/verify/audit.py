@@ -1,13 +1,15 @@
 """Checks a report's final text and typed value against its reproduced claims."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from heapq import merge
+from itertools import chain
 
 from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Unchecked, Verdict
-from nbsubagents.verify.backing import UNCOVERED, Backing
+from nbsubagents.verify.backing import FROM_BRIEF, Backing
 from nbsubagents.verify.evidence.citations import unbacked
 from nbsubagents.verify.numbers.figures import blank
 
@@ -22,6 +24,8 @@ _ITEM = re.compile(r"^[ \t>#]*(?:[-*+]|\d+[.)])?(?:[ \t]+|$)")
 class Audit:
     unchecked: list[Unchecked]
     questions: list[str]
+    # Figures that the brief has and no claim covers. They do not count as unchecked.
+    from_brief: list[Unchecked]
 
 
 def count_words(text: str) -> int:
@@ -30,34 +34,55 @@ def count_words(text: str) -> int:
     return sum(any(map(str.isalnum, word)) for word in unnumbered.replace("|", " ").split())
 
 
-def audit(text: str, value: object, state: RunState, scope: Scope, given: str) -> Audit:
-    backing = Backing([c for c in state.claims if c.verdict is Verdict.REPRODUCED], given)
+def audit(
+    text: str,
+    value: object,
+    state: RunState,
+    scope: Scope,
+    given: str,
+    *,
+    backed_numbers: Callable[[float], bool] = lambda _: False,
+) -> Audit:
+    """Finds the figures and citations in `text` and `value` that nothing backs.
+
+    `given` is what the user has written to the agent. Claims made of bound figures are ignored.
+    `backed_numbers` says whether something else, such as a bound figure, backs a number of `value`.
+    """
+    held = [claim for claim in state.claims if claim.verdict is Verdict.REPRODUCED]
+    backing = Backing([claim for claim in held if claim.evidence.kind != "recipe"], given)
     prose = blank(text, _FENCE)
-    found = [*backing.uncovered(prose), *unbacked(prose, state, scope)]
-    found.sort(key=lambda item: item.span or (0, 0))
-    found += _in_value(value, "value", backing)
-    return Audit(found[:MAX_UNCHECKED], _questions(prose))
+    unchecked: list[Unchecked] = []
+    from_brief: list[Unchecked] = []
+    for item in chain(
+        merge(backing.uncovered(prose), unbacked(prose, state, scope), key=lambda i: i.span or ()),
+        _in_value(value, "value", backing, backed_numbers),
+    ):
+        (from_brief if item.reason.endswith(FROM_BRIEF) else unchecked).append(item)
+        if len(unchecked) == MAX_UNCHECKED:
+            break
+    return Audit(unchecked, _questions(prose), from_brief)
 
 
-def _in_value(value: object, where: str, backing: Backing) -> Iterator[Unchecked]:
-    reason = f"in {where}; {UNCOVERED}"
+def _in_value(
+    value: object, where: str, backing: Backing, backed: Callable[[float], bool]
+) -> Iterator[Unchecked]:
     match value:
         case bool():
             pass
         case int() | float():
             is_line = "line" in where.rpartition(".")[2].lower()
             cited = is_line and any(first <= value <= last for first, last in backing.lines)
-            if not (cited or backing.covers_number(value)):
-                yield Unchecked(text=repr(value), reason=reason)
+            if not (cited or backed(value)) and (reason := backing.number_fault(value)):
+                yield Unchecked(text=repr(value), reason=f"in {where}; {reason}")
         case str():
             for item in backing.uncovered(blank(value, _FENCE)):
                 yield Unchecked(text=item.text, reason=f"in {where}; {item.reason}")
         case dict():
             for key, part in value.items():
-                yield from _in_value(part, f"{where}.{key}", backing)
+                yield from _in_value(part, f"{where}.{key}", backing, backed)
         case list() | tuple():
             for index, part in enumerate(value):
-                yield from _in_value(part, f"{where}[{index}]", backing)
+                yield from _in_value(part, f"{where}[{index}]", backing, backed)
 
 
 def _questions(text: str) -> list[str]:

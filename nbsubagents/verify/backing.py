@@ -1,23 +1,29 @@
 """Finds the figures in a report's prose that none of its reproduced claims covers."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from nbsubagents.schema.report import Claim, Unchecked
+from nbsubagents.verify.code.labels import mentions, outside
 from nbsubagents.verify.code.source import Code
-from nbsubagents.verify.code.statement import Statement
+from nbsubagents.verify.code.statement import Statement, values_in
 from nbsubagents.verify.english import tables
 from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers.figures import Numeral, blank, may_hold_figures
+from nbsubagents.verify.numbers.index import ValueIndex
 from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
 from nbsubagents.verify.numbers.units import SECONDS, family
 from nbsubagents.verify.rules.attribution import swaps
 from nbsubagents.verify.rules.directions import pairs
-from nbsubagents.verify.rules.sentence import Sentence
+from nbsubagents.verify.rules.sentence import Ruling, Sentence
 
 UNCOVERED = "no reproduced claim covers it"
+FROM_BRIEF = "it is from the brief, and no reproduced claim covers it"
 
 _NOT_FINDINGS = re.compile(
     r"""(`+)(?!`|[-−+$€£]?[\d.,]+%`|[$€£][\d.,]+[kKMB]?`)[^`\n]+\1  # code, unless just a figure
@@ -37,91 +43,157 @@ _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?!\s)|(?<=vs)\.)+")
 
 
 class Backing:
-    """The figures that a report may state: those of its reproduced claims and of the brief."""
+    """The figures that a report may state: those of its reproduced claims and of the brief.
+
+    Claims are indexed by the sizes of their figures. Each figure of a report is compared only
+    with the claims that could cover it, so the work grows in step with the report.
+    """
 
     def __init__(self, claims: list[Claim], given: str) -> None:
-        self.given, self.claims = read(given), claims
-        self.statements = [
-            Statement(claim.text, Code(claim.evidence.code), claim.observed)
-            for claim in claims
-            if claim.evidence.code is not None
-        ]
-        # Those that state a computed value are judged against that value, in `_computed`.
-        self.stated = [f for c in claims if c.evidence.code is None for f in read(c.text)]
-        for statement in self.statements:
-            computed = [figure for figure, _ in statement.matched]
-            self.stated += [f for f in statement.figures if f not in computed or f.date]
+        self._given = _indexed(read(given))
+        self._by_digits: dict[float, list[tuple[int, Numeral]]] = defaultdict(list)
+        self._names: dict[str, dict[str, Code]] = defaultdict(dict)  # by the digits in them
+        stated: list[Numeral] = []
+        statements = []
+        for claim in claims:
+            figures, proved = read(claim.text), claim.evidence.quote or claim.value
+            for figure in figures:
+                self._by_digits[_digits(figure)].append((claim.number, figure))
+            if claim.evidence.code is None:
+                borrowed = [f for f in figures if not repeats(f, read(proved))]
+            else:
+                statement = Statement(claim.text, Code(claim.evidence.code), claim.observed)
+                statements.append(statement)
+                # A figure that states a value is judged against that value, in `_computed`.
+                computed, borrowed = dict(statement.matched), statement.loose
+                figures = [f for f in statement.figures if f not in computed or f.date]
+                for name in statement.result.numbered_names:
+                    for digits in re.findall(r"\d+", name):
+                        self._names[digits][name] = statement.code
+            # A claim may mention a figure of the brief in passing, which does not confirm it.
+            stated += [f for f in figures if f not in borrowed or not _repeats(f, self._given)]
+        self._stated = _indexed(stated)
+        self._statements = ValueIndex((v, s) for s in statements for v in _all_values(s))
         observed = [claim.observed for claim in claims if claim.evidence.kind == "quote"]
         self.lines = [lines for o in observed if isinstance(o, dict) and (lines := o.get("lines"))]
 
     def uncovered(self, text: str) -> Iterator[Unchecked]:
+        """Each figure that no claim covers. If the brief has it, the reason is `FROM_BRIEF`."""
         if not may_hold_figures(text):
             return
         cells = tables.cells(text)
         for sentence in _SENTENCE.finditer(blank(text, _NOT_FINDINGS)):
-            start = sentence.start()
-            figures = [figure for figure in read(sentence[0]) if _is_finding(figure)]
-            near = [cell for cell in cells if start < cell.end and cell.start < sentence.end()]
-            placed = {f: c for f in figures for c in near if c.start <= start + f.start < c.end}
+            start, figures, placed = sentence.start(), self._findings(sentence[0]), {}
+            for figure in figures:
+                at = bisect_right(cells, start + figure.start, key=lambda cell: cell.start)
+                if at and start + figure.start < cells[at - 1].end:
+                    placed[figure] = cells[at - 1]
             for figure, reason in self._faults(sentence[0], figures, placed):
                 span = (start + figure.start, start + figure.end)
                 yield Unchecked(text=figure.text, reason=reason, span=span)
 
+    def number_fault(self, number: float) -> str | None:
+        """Why a number of a typed result is not covered. It has no unit, and may be rounded."""
+        figures = read(repr(number))[:1]
+        forms = [replace(f, unit=unit, signed=True) for f in figures for unit in ("", "%")]
+
+        def is_in(index: ValueIndex[Numeral]) -> bool:
+            near = [other for form in forms for other in index.near(form) if not other.date]
+            same = any(other.value == number for other in near)
+            return same or any(repeats(form, near) for form in forms)
+
+        if any(map(self._covers, forms)) or is_in(self._stated):
+            return None
+        return FROM_BRIEF if is_in(self._given) else UNCOVERED
+
+    def _findings(self, sentence: str) -> list[Numeral]:
+        names = [pair for n in re.findall(r"\d+", sentence) for pair in self._names[n].items()]
+        named = [mention for name, code in names for mention in mentions(sentence, [name], code)]
+        return outside([figure for figure in read(sentence) if _is_finding(figure)], named)
+
     def _faults(
-        self, sentence: str, figures: list[Numeral], cells: dict[Numeral, tables.TableCell]
+        self, text: str, figures: list[Numeral], cells: dict[Numeral, tables.TableCell]
     ) -> Iterator[tuple[Numeral, str]]:
-        for statement in self.statements if figures else ():
-            figures = statement.result.without_names(figures, sentence)
         full = {f: (f in cells and cells[f].with_unit(f)) or f for f in figures}
-        reasons = {f: "" for f in figures if not (self._is_stated(f) or self._is_stated(full[f]))}
-        for statement in self.statements:
+        backwards = {ruling.figure: ruling.otherwise for ruling in pairs(Sentence(text, figures))}
+
+        @cache
+        def paired(statement: Statement) -> tuple[dict[Numeral, list[Value]], list[Ruling]]:
             found = {f: _computed(full[f], statement) or _computed(f, statement) for f in figures}
             matched = [(figure, values) for figure, values in found.items() if values]
-            if not matched:
-                continue
-            said = Sentence(sentence, figures, matched, statement.result, statement.code)
-            swapped = {ruling.figure: ruling.otherwise for ruling in swaps(said)}
-            for figure, values in matched:
-                if figure in cells and cells[figure].is_for_another(
-                    values, _like(values, statement)
-                ):
-                    swapped[figure] = "its claim gives another value for this row and column"
-                if figure not in swapped:
-                    reasons.pop(figure, None)
-                elif figure in reasons:
-                    reasons[figure] = swapped[figure]
-        reasons |= {r.figure: r.otherwise for r in pairs(Sentence(sentence, figures)) if r.figure}
-        for figure, reason in reasons.items():
-            if reason or not figure.is_backed_by_parts(self.covers):
-                yield figure, reason or self._why_not(figure)
+            sentence = Sentence(text, figures, matched, statement.result, statement.code)
+            return found, list(swaps(sentence))
+
+        def objection(figure: Numeral) -> str | None:
+            """None if a claim covers the figure. Otherwise, what speaks against it, if anything."""
+            forms, cell, why = {figure, full[figure]}, cells.get(figure), ""
+            if any(map(self._is_stated, forms)) or (cell and cell.is_total(full[figure])):
+                return None
+            for statement in (s for form in forms for s in self._statements.near(form)):
+                found, swapped = paired(statement)
+                if not (values := found[figure]):
+                    continue
+                if cell and cell.is_for_another(values, _like(values, statement)):
+                    why = "its claim gives another value for this row and column"
+                elif not (why := next((r.otherwise for r in swapped if r.figure == figure), "")):
+                    return None
+            return None if not why and figure.is_backed_by_parts(self._covers) else why
+
+        for figure in figures:
+            if figure in backwards:
+                yield figure, backwards[figure]
+            elif (why := objection(figure)) is not None:
+                is_given = _repeats(figure, self._given) or _repeats(full[figure], self._given)
+                is_given = is_given or figure.is_backed_by_parts(self._is_known)
+                yield figure, FROM_BRIEF if is_given else why or self._why_not(figure)
 
     def _why_not(self, figure: Numeral) -> str:
         """Names a claim that has the same digits in another unit or direction."""
-        for claim in self.claims if not figure.date else ():
-            for other in read(claim.text):
-                if abs(other.value / other.scale) != abs(figure.value / figure.scale):
-                    continue
-                if (other.unit, other.scale) != (figure.unit, figure.scale):
-                    return f"claim {claim.number} has {other.text}, which is in another unit"
-                if other.direction != figure.direction or other.value != figure.value:
-                    return f"claim {claim.number} has {other.text}, with another sign or direction"
+        for number, other in self._by_digits[_digits(figure)] if not figure.date else ():
+            if (other.unit, other.scale) != (figure.unit, figure.scale):
+                return f"claim {number} has {other.text}, which is in another unit"
+            if other.direction != figure.direction or other.value != figure.value:
+                return f"claim {number} has {other.text}, with another sign or direction"
         return UNCOVERED
 
     def _is_stated(self, figure: Numeral) -> bool:
-        return repeats(figure, [*self.stated, *self.given]) or any(
-            statement.is_label(figure) for statement in self.statements
+        """Whether a claim has the figure as a setting or a label, or as a two-digit year."""
+        if _repeats(figure, self._stated) or any(
+            statement.is_label(figure) for statement in self._statements.near(figure)
+        ):
+            return True
+        short = figure.short_year
+        return short is not None and any(
+            s.is_label(short) or _computed(short, s) or repeats(short, s.figures)
+            for s in self._statements.near(short)
+            if s.code.has_years
         )
 
-    def covers(self, figure: Numeral) -> bool:
-        return self._is_stated(figure) or any(_computed(figure, s) for s in self.statements)
+    def _covers(self, figure: Numeral) -> bool:
+        near = self._statements.near(figure)
+        return self._is_stated(figure) or any(_computed(figure, s) for s in near)
 
-    def covers_number(self, number: float) -> bool:
-        """A number in a typed result has no unit, and is rounded to the digits it shows."""
-        if not (figures := read(repr(number))):
-            return False
-        forms = [replace(figures[0], unit=unit, signed=True) for unit in ("", "%")]
-        known = [figure.value for figure in (*self.stated, *self.given) if not figure.date]
-        return number in known or any(map(self.covers, forms))
+    def _is_known(self, figure: Numeral) -> bool:
+        return self._covers(figure) or _repeats(figure, self._given)
+
+
+def _indexed(figures: list[Numeral]) -> ValueIndex[Numeral]:
+    return ValueIndex((value_of(f), f) for whole in figures for f in (whole, *whole.parts))
+
+
+def _repeats(figure: Numeral, known: ValueIndex[Numeral]) -> bool:
+    return repeats(figure, known.near(figure))
+
+
+def _digits(figure: Numeral) -> float:
+    return abs(figure.value / figure.scale)
+
+
+def _all_values(statement: Statement) -> list[Value]:
+    """Everything in a claim that a figure of the report could repeat."""
+    result, figures = statement.result, [*statement.figures, *dict(statement.matched)]
+    labels = [value for label in result.labels for value in values_in(label)]
+    return [*result.values, *labels, *map(value_of, figures), *map(Value, result.sizes[:1])]
 
 
 def _computed(figure: Numeral, statement: Statement) -> list[Value]:

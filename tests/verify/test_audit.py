@@ -4,6 +4,8 @@ import pytest
 import yaml
 
 from nbsubagents.schema.effects import Effects, FileRead, Search
+from nbsubagents.schema.events import Claimed
+from nbsubagents.schema.report import Claim, Evidence
 from nbsubagents.verify.audit import count_words
 
 MONTHLY = "m = orders.groupby(orders.date.dt.month).revenue.sum()\n"
@@ -144,3 +146,26 @@ That is all.
 
 def test_words_are_counted_without_markup():
     assert count_words("## Causes\n1. Price fell 8.8% — a lot\n- |a|b|\n|---|---|") == 8
+
+
+def test_a_figure_that_only_the_brief_has_is_told_apart(world):
+    world.brief = "Check this: 153 orders were refunded, which cost $91,000 against a 45-day limit."
+    world.write("notes.txt", "Refunds take 12 days.")
+    claims = [
+        world.claim("The $91,000 is for 153 refunds.", "orders.refunded.sum()"),
+        world.claim("They take 12 days of the 45 days.", source="notes.txt", quote="take 12 days"),
+    ]
+    assert [claim.verdict for claim in claims] == ["reproduced"] * 2
+    text = "Yes: 153 refunds cost $91,000, in 12 days of 45 days, at 17 shops."
+    found = world.audit(text, {"cost": 91000, "count": 153})
+    assert [item.text for item in found.unchecked] == ["17"]
+    assert [item.text for item in found.from_brief] == ["$91,000", "45 days", "91000"]
+    assert [text[slice(*item.span)] for item in found.from_brief[:2]] == ["$91,000", "45 days"]
+
+
+def test_bound_figures_back_a_typed_result_only_through_the_caller(world):
+    bound = Claim(text="There are 77 shops.", evidence=Evidence(recipe="r"), verdict="reproduced")
+    world.state.apply(Claimed(claim=bound))
+    assert flagged(world, "There are 77 shops.", [77, 78]) == ["77", "77", "78"]
+    found = world.audit("", [77, 78], backed_numbers=lambda number: number == 77)
+    assert [item.text for item in found.unchecked] == ["78"]

@@ -112,8 +112,8 @@ class World:
     def recheck(self, claim):
         return self._runner.run(self.checker.recheck(claim))
 
-    def audit(self, text, value=None):
-        return audit(text, value, self.state, self.scope, self.brief)
+    def audit(self, text, value=None, **options):
+        return audit(text, value, self.state, self.scope, self.brief, **options)
 
     async def _run_code(self, code):
         used = {name: value for name, value in self.shared.items() if name in code}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.vocabulary import SPELLINGS
 from nbsubagents.verify.numbers import dates
+from nbsubagents.verify.numbers.figures import Numeral
 
 
 @dataclass(frozen=True)
@@ -95,3 +96,8 @@ def is_group(label: str, code: Code) -> bool:
 def is_statistic(label: str) -> bool:
     """Whether pandas gives this label to a summary, as `describe` and `margins=True` do."""
     return bool(re.fullmatch(r"mean|median|min|max|std|var|count|size|sum|len|All|\d\d%", label))
+
+
+def outside(figures: list[Numeral], named: list[Mention]) -> list[Numeral]:
+    """The figures that are not part of one of the names."""
+    return [f for f in figures if not any(m.start <= f.start and f.end <= m.end for m in named)]

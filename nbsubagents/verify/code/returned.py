@@ -4,13 +4,11 @@ import re
 from dataclasses import replace
 
 from nbsubagents.verify.code.descriptions import describe, positions
-from nbsubagents.verify.code.labels import mentions
 from nbsubagents.verify.code.parameters import parameters
 from nbsubagents.verify.code.readings import as_value
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.numbers.matching import Value, value_of
 
 Labels = tuple[str, ...]
@@ -26,15 +24,12 @@ class Returned:
         self._code, self._text = code, text
         self._add(observed, (), code, depth=0, alone=True)
 
-    def without_names(self, figures: list[Numeral], text: str) -> list[Numeral]:
-        """Leaves out the figures that are only digits in a name, such as "Line 3" or "18-24"."""
-        names = [
-            name
-            for name in [*self.names, *self.labels, *self._code.strings]
-            if re.fullmatch(r"[^\W\d_][\w /-]* \d{1,3}|\d+(?: ?[-–] ?\d+|\+)", name)
-        ]
-        spans = mentions(text, names, self._code)
-        return [f for f in figures if not any(m.start <= f.start and f.end <= m.end for m in spans)]
+    @property
+    def numbered_names(self) -> list[str]:
+        """Names such as "Line 3" and "18-24", whose digits are no figures."""
+        pattern = r"[^\W\d_][\w /-]* \d{1,3}|\d+(?: ?[-–] ?\d+|\+)"
+        names = [*self.names, *self.labels, *self._code.strings]
+        return [name for name in names if re.fullmatch(pattern, name)]
 
     def _add(self, item: object, labels: Labels, code: Code, depth: int, alone: bool) -> None:
         match item:

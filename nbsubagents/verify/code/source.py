@@ -6,6 +6,8 @@ from functools import cached_property
 
 from nbsubagents.execution.child.claims.code import parse
 
+YEAR_NAME = r"(?<![a-z])(?:year|yr)(?![a-z])"
+
 
 class Code:
     """The code of a claim. It has already run, so it is known to parse."""
@@ -34,6 +36,10 @@ class Code:
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.source, re.IGNORECASE))
+
+    @cached_property
+    def has_years(self) -> bool:
+        return self.mentions(YEAR_NAME)
 
     @cached_property
     def strings(self) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from nbsubagents.verify.code.labels import mentions, outside
 from nbsubagents.verify.code.parameters import Parameter, parameters
 from nbsubagents.verify.code.returned import Returned
 from nbsubagents.verify.code.setting import Setting
@@ -50,7 +51,7 @@ class Statement:
             for p in parameters(code)
             if p.role == "threshold" or not any(abs(n) == p.value.number for n in typed)
         ]
-        self.figures = self.result.without_names(read(text), text)
+        self.figures = outside(read(text), mentions(text, self.result.numbered_names, code))
         # Exact figures choose first, so that a bound cannot take a value that they state.
         for figure in sorted(self.figures, key=lambda figure: bool(figure.bound)):
             self._place(figure)
@@ -180,20 +181,16 @@ class Statement:
     def is_label(self, figure: Numeral) -> bool:
         exact = replace(figure, bound="", step=0.0, direction=0)
         for label in self.result.labels:
-            values = [Value(date=date)] if (date := dates.parse(label)) else []
             # A key such as "up 14%" is the author's word, and no evidence.
-            if not (date or (label in self.code.strings and figure.unit in ("%", "$"))):
-                bare = Value(percent="%" in label, time_units=frozenset({"month"}))
-                numbers = re.findall(r"\d{1,30}(?:\.\d+)?", label)
-                values = [replace(bare, number=float(number)) for number in numbers]
-                values += [value_of(f) for f in read(label) if f.scale != 1]
+            if label in self.code.strings and figure.unit in ("%", "$"):
+                continue
             # A group called 2 is not "2 outliers", unless the code groups by outliers.
             noun = figure.after if figure.after in _NOT_PLURAL else figure.after.removesuffix("s")
             counts = label.isdigit() and len(noun) > 3 and noun != figure.after and not figure.unit
             titled = len(figure.before) > 3 and self.code.mentions(figure.before)
             if counts and not (figure.is_year or titled or self.code.mentions(noun[:4])):
                 continue
-            if any(states(exact, value) for value in values):
+            if any(states(exact, value) for value in values_in(label)):
                 return True
         return self.counts(figure) and (figure.before != "with" or bool(self.result.names))
 
@@ -210,3 +207,12 @@ def _restates(figure: Numeral, parameter: Numeral) -> bool:
     other_side = bool(figure.bound) or figure.before in ("top", "bottom", "first", "last")
     again = figure.value == parameter.value and figure.start > parameter.start
     return again and (same_words or other_side)
+
+
+def values_in(label: str) -> list[Value]:
+    """The date that a label is, or the numbers in it."""
+    if date := dates.parse(label):
+        return [Value(date=date)]
+    bare = Value(percent="%" in label, time_units=frozenset({"month"}))
+    numbers = [replace(bare, number=float(n)) for n in re.findall(r"\d{1,30}(?:\.\d+)?", label)]
+    return numbers + [value_of(figure) for figure in read(label) if figure.scale != 1]

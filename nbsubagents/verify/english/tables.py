@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from nbsubagents.verify.english.terms import says, words
 from nbsubagents.verify.numbers.figures import Numeral, scan
-from nbsubagents.verify.numbers.matching import Value
+from nbsubagents.verify.numbers.matching import Value, is_total
 
 _TABLE = re.compile(
     r"^(?P<head>(?=.*\|).*+)\n(?=.*\|)[ |:]*-[ |:-]*\n(?P<body>(?:(?=.*\|).*+\n?)+)", re.MULTILINE
@@ -23,6 +23,8 @@ class TableCell:
     end: int
     row: str
     heading: str
+    # The texts of the cells in its column, and of those in its row.
+    lines: tuple[list[str], list[str]]
 
     def with_unit(self, figure: Numeral) -> Numeral | None:
         """A bare figure under "Churn (%)" or "Sales ($M)", as if it were written in full."""
@@ -36,6 +38,13 @@ class TableCell:
         one = written[0] if written else figure
         value, step = figure.value * one.scale, figure.step * one.scale
         return replace(figure, value=value, step=step, unit=one.unit, scale=one.scale)
+
+    def is_total(self, figure: Numeral) -> bool:
+        """Whether the figure is a 100% that the rest of its column or row adds up to."""
+        return figure.value == 100 and any(
+            is_total(figure, [self.with_unit(f) or f for cell in line for f in scan(cell)[-1:]])
+            for line in self.lines
+        )
 
     def is_for_another(self, found: Sequence[Value], rivals: Sequence[Value]) -> bool:
         """Whether the row and heading describe one of `rivals` better than any that was `found`."""
@@ -51,12 +60,13 @@ def cells(text: str) -> list[TableCell]:
     found = []
     for table in _TABLE.finditer(text):
         headings = table["head"].strip().removeprefix("|").split("|")
+        columns: list[list[str]] = [[] for _ in headings]
         for line in re.compile(r"[^ \n].*").finditer(text, *table.span("body")):
             row = list(_CELL.finditer(text, *line.span()))
             # A rank or row number comes before the label.
             label = next((cell[0] for cell in row if not re.fullmatch(r" *\d\d? *", cell[0])), "")
-            found += [
-                TableCell(*cell.span(), label, heading)
-                for cell, heading in zip(row, headings, strict=False)
-            ]
+            texts = [cell[0] for cell in row]
+            for cell, heading, column in zip(row, headings, columns, strict=False):
+                column.append(cell[0])
+                found.append(TableCell(*cell.span(), label, heading, (column, texts)))
     return found

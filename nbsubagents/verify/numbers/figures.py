@@ -43,6 +43,12 @@ class Numeral:
     def is_year(self) -> bool:
         return bool(re.fullmatch(r"(?:19|20)\d\d", self.text))
 
+    @property
+    def short_year(self) -> "Numeral | None":
+        """The 70 of 1970, since some tables keep only a year's last two digits."""
+        is_year = self.is_year and self.value < 2069
+        return replace(self, value=self.value % 100, bound="") if is_year else None
+
     def is_backed_by_parts(self, backs: Callable[["Numeral"], bool]) -> bool:
         """Whether the other reading holds. Either share of an 80/20 split is enough."""
         is_split = self.form == "ratio" and all(part.unit == "%" for part in self.parts)

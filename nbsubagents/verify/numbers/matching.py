@@ -56,7 +56,7 @@ def states(figure: Numeral, value: Value, *, loose: bool = False) -> bool:
         return _states_date(figure, value)
     return any(
         _agrees(figure, signed, loose)
-        for number in _readings(figure, value)
+        for number in readings(figure, value)
         for signed in _signed(figure, value, number)
     )
 
@@ -70,7 +70,7 @@ def _states_date(figure: Numeral, value: Value) -> bool:
     return figure.is_year and figure.value == value.date.year
 
 
-def _readings(figure: Numeral, value: Value) -> list[float]:
+def readings(figure: Numeral, value: Value) -> list[float]:
     """What the value may be in the figure's unit."""
     number, unit = value.number, figure.unit
     if value.unit:
@@ -86,16 +86,16 @@ def _readings(figure: Numeral, value: Value) -> list[float]:
         if value.is_ratio and figure.direction:
             return []
         as_is = value.percent or (unit != "%" and abs(number) > 1) or is_score(figure)
-        readings = [number * PARTS[unit]] * value.fraction + [number * PARTS[unit] / 100] * as_is
-        return readings + [number] * (unit == "bp")
-    readings = [number] + [number * figure.scale] * (figure.scale in value.scales)
+        forms = [number * PARTS[unit]] * value.fraction + [number * PARTS[unit] / 100] * as_is
+        return forms + [number] * (unit == "bp")
+    forms = [number] + [number * figure.scale] * (figure.scale in value.scales)
     if unit in SECONDS:
-        readings += [number * SECONDS[known] / SECONDS[unit] for known in value.time_units]
+        forms += [number * SECONDS[known] / SECONDS[unit] for known in value.time_units]
     elif unit in BYTE_POWERS:
-        readings += [number / base ** BYTE_POWERS[unit] for base in (1000, 1024)]
+        forms += [number / base ** BYTE_POWERS[unit] for base in (1000, 1024)]
     elif value.fraction and abs(number) < 1:
-        readings += [number * figure.per] * bool(figure.per)
-    return readings
+        forms += [number * figure.per] * bool(figure.per)
+    return forms
 
 
 def is_score(figure: Numeral) -> bool:
@@ -198,3 +198,16 @@ def same_kind(figure: Numeral, other: Numeral) -> bool:
     bare, unit = (other, figure.unit) if figure.unit else (figure, other.unit)
     counts = bare.after.endswith("s") and bare.after not in ("is", "was", "as", "vs", "across")
     return not counts and (unit not in PARTS or abs(bare.value) < 1)
+
+
+def fits_sign(figure: Numeral, value: Value) -> bool:
+    """Whether the words around the figure allow the sign that the value has."""
+    return bool(_signed(figure, value, value.number))
+
+
+def is_total(figure: Numeral, others: Iterable[Numeral]) -> bool:
+    """Whether the figure is a "100%" that the other percentages add up to."""
+    shares = [other for other in others if other.unit == "%" and other.value < 100]
+    slack = sum(share.step for share in shares) / 2 + 1e-9
+    is_whole = (figure.value, figure.unit) == (100, "%")
+    return is_whole and abs(sum(share.value for share in shares) - 100) <= slack
