@@ -72,6 +72,10 @@ class Figure(Record):
     steps: list[int] = []  # the places, in its claim's recipe, of the steps that it needs
     rows: str = ""  # how the number of rows changed on the way
     was: JsonValue = None  # after `verify`: the value when the report was written
+    # How `text` is read: by its report's decimal mark, and with what stands outside its brackets.
+    decimal: Literal[".", ","] = "."
+    before: Literal["", "=", "~", "<", ">"] = ""  # a sign, or a word that means one
+    after: str = ""  # a unit that follows it or heads its column, such as "%" or "million"
     # The code of those steps. It is filled in from the recipe, which is stored only once.
     recipe: str = Field("", exclude=True, repr=False)
 
