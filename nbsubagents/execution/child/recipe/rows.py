@@ -17,7 +17,7 @@ from nbsubagents.execution.child.recipe import rows_cautions as cautions
 from nbsubagents.execution.child.recipe.rows_calls import Call, Library, Wrappers
 from nbsubagents.execution.child.recipe.rows_pandas import Pandas
 from nbsubagents.execution.child.recipe.rows_polars import Polars
-from nbsubagents.execution.child.recipe.rows_trail import Part, Stage, Trail, describe
+from nbsubagents.execution.child.recipe.rows_trail import Count, Part, Stage, Trail, describe
 
 MAX_CAUTIONS = 5
 # A line that draws this many samples is a simulation or a bootstrap.
@@ -37,7 +37,23 @@ _CAUSES = {
 _SORTS = {"sort_values", "sort_index", "sort", "nlargest", "nsmallest", "top_k", "bottom_k"}
 _CHOICES = {*_FILTERS, *_SORTS, "head", "limit", "tail", "sample"}
 # Any other method of a lazy table is taken to keep its rows.
-_MAY_CHANGE_ROWS = {*_CAUSES, *_CHOICES} - {"sort"}
+_MAY_CHANGE_ROWS = {*_CAUSES, *_CHOICES} - {"sort", "drop"}
+_MASKS = {"where", "mask", "diff", "shift", "pct_change"}
+# The sum of a test's results counts rows, and does not add up the column whose name it bears.
+_TESTS = {
+    "isna",
+    "notna",
+    "isnull",
+    "notnull",
+    "is_null",
+    "is_not_null",
+    "isin",
+    "is_in",
+    "between",
+}
+_TESTS |= {
+    form.format(op) for op in ("eq", "ne", "lt", "le", "gt", "ge") for form in ("{}", "__{}__")
+}
 
 
 class _Note(NamedTuple):
@@ -133,10 +149,11 @@ class RowTracer:
         try:
             given = dict(kwargs)
             first = args[0] if args else given.pop("left", None)
-            subject = library.subject(first[0] if name == "concat" else first)
+            is_stacking = name == "concat" and isinstance(first, list | tuple)
+            subject = library.subject(first[0] if is_stacking else first)
             kept = self._trails.get(id(subject))
             table = subject if kept is None or kept[2] is None else kept[2]
-            call = Call(name, subject, table, args[1:], given, site)
+            call = Call(name, subject, table, args[1:], given, (id(self._record), site))
             self._follow(library, call, subject if given.get("inplace") else result)
         except Exception:  # The agent's result stands, whatever the tracer makes of it.
             pass
@@ -155,13 +172,13 @@ class RowTracer:
             record.picked.update(label for label in labels if isinstance(label, str))
         if isinstance(result, library.groupings):
             self._keep(result, trail, call.table)
+            record.made = trail if trail.is_worth_telling else record.made
             return
         if is_table:
-            trail_after = self._next_trail(library, call, trail, result)
-            self._keep(result, trail_after)
-            if trail_after.source or len(trail_after.stages) > 1:
-                record.made = trail_after
-        elif (trail.source or len(trail.stages) > 1) and len(record.read) < _REMEMBERED:
+            after = self._next_trail(library, call, trail, result)
+            self._keep(result, after)
+            record.made = after if after.is_worth_telling else record.made
+        elif trail.is_worth_telling and len(record.read) < _REMEMBERED:
             record.read[trail.stages] = trail
         if statistics := library.statistics(call):
             self._check_statistics(library, call, trail, statistics)
@@ -172,14 +189,11 @@ class RowTracer:
             return self._joined(library, call, trail, result)
         if library.summarises(call, result):
             return trail._replace(is_summary=True, is_sorted=True, part=None, inflated=())
-        if name in _SORTS:
-            trail = trail._replace(is_sorted=True)
+        trail = _marked(trail, name)
         rows, before = library.count(result), library.count(call.table)
         if call.subject is result:
             before = trail.stages[-1].rows
         is_lazy = not isinstance(rows, int) or not isinstance(before, int)
-        if name == "sample":
-            trail = trail._replace(is_sorted=False)
         if name not in _MAY_CHANGE_ROWS if is_lazy else rows == before:
             return trail
         if _is_one_row(call, result):
@@ -200,7 +214,7 @@ class RowTracer:
 
     def _takes_part(self, library: Library, call: Call, trail: Trail) -> bool:
         if call.name == "sample":
-            return not (call.kwargs.get("replace") or call.kwargs.get("with_replacement"))
+            return True
         if call.name not in ("head", "limit") or call.subject is not call.table:
             return False
         return not (trail.is_sorted or library.is_in_time_order(call.table))
@@ -216,17 +230,17 @@ class RowTracer:
         if right is None:
             return left.then("the join", rows)
         sizes = library.count(call.subject), library.count(other)
-        # The line follows the table of details, and not the one that it looks things up in.
-        right_leads = left.is_summary or (
-            isinstance(sizes[0], int) and isinstance(sizes[1], int) and rows != sizes[0] < sizes[1]
+        leader = right if _right_leads(left, right, *sizes, rows) else left
+        after = leader.then("the join", rows)._replace(
+            is_chosen=left.is_chosen or right.is_chosen,
+            part=left.part or right.part,
+            inflated=left.inflated,
         )
-        after = (right if right_leads and not right.is_summary else left).then("the join", rows)
-        after = after._replace(part=left.part or right.part, inflated=left.inflated)
         join = library.join(call, other, result)
         if join is None:
             self._note_split(left, after)
             return after
-        is_pairing = left.stages[0] is right.stages[0] and not (left.is_summary or right.is_summary)
+        is_pairing = left.stages == right.stages and join.has_same_columns
         if is_pairing or call.kwargs.get("validate") in ("m:m", "many_to_many"):
             return after
         word = functools.partial(cautions.of_join, join, (left.is_chosen, right.is_chosen))
@@ -244,7 +258,7 @@ class RowTracer:
             for column in (column for name, column in statistics if name == "sum"):
                 word = functools.partial(inflated, column)
                 self._note((id(inflated), column), word, False, column, among)
-        if trail.is_summary:
+        if trail.is_summary or trail.is_masked:
             return
         for gap in library.gaps(call, statistics):
             if gap.missing:
@@ -268,6 +282,25 @@ class RowTracer:
         notes = self._record.notes
         if key not in notes and len(notes) < _REMEMBERED and (not is_settled or word()):
             notes[key] = _Note(word, column, among)
+
+
+def _marked(trail: Trail, method: str) -> Trail:
+    if method in _SORTS or method == "sample":
+        return trail._replace(is_sorted=method != "sample")
+    if method in _MASKS:
+        return trail._replace(is_masked=True)
+    return trail._replace(inflated=()) if method in _TESTS and trail.inflated else trail
+
+
+def _right_leads(
+    left: Trail, right: Trail, left_rows: Count, right_rows: Count, rows: Count
+) -> bool:
+    """The line follows the table of details, and not the one that things are looked up in."""
+    if left.is_summary or right.is_summary:
+        return not right.is_summary
+    if not (isinstance(left_rows, int) and isinstance(right_rows, int)):
+        return False
+    return rows != left_rows < right_rows and (rows == right_rows or not left.is_chosen)
 
 
 def _is_one_row(call: Call, result: Any) -> bool:

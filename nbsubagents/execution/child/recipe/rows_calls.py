@@ -3,10 +3,10 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, Protocol
 
-from nbsubagents.execution.child.recipe.rows_cautions import Gap, Join
+from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join
 from nbsubagents.execution.child.recipe.rows_trail import Count
 
 _OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or"]
@@ -78,6 +78,9 @@ class Wrappers:
             (owner, name, vars(owner)[name], wrap(vars(owner)[name]))
             for owner, name in library.targets()
         ]
+        for owner, _, _, wrapper in self._swaps:
+            if isinstance(owner, ModuleType):
+                wrapper.__module__ = owner.__name__  # Pickle finds a function by its module.
 
     def put_on(self, observer: Observer) -> None:
         self._observer = observer
@@ -95,12 +98,16 @@ class Wrappers:
         if isinstance(function, property):
             return function.getter(self._wrap(function.fget))
         name = function.__name__
+        is_statistic = name in STATISTICS
         # These find `@variable` by counting frames up the stack, so they must be told of ours.
         counts_frames = name in ("query", "eval") and function.__module__.startswith("pandas")
 
         @functools.wraps(function)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             caller = sys._getframe().f_back
+            # `np.mean(column)` only hands the agent's call on to the column's own method.
+            while is_statistic and caller and caller.f_code.co_filename.endswith("fromnumeric.py"):
+                caller = caller.f_back
             file = caller.f_code.co_filename if caller else ""
             observer = self._observer if file[:1] == "<" and file[:7] != "<frozen" else None
             if counts_frames:

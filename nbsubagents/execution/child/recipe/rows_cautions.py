@@ -26,6 +26,10 @@ class Side(NamedTuple):
     # Keys that have a match, and more than one row on this side.
     repeated_keys: int
 
+    @property
+    def is_nearly_unique(self) -> bool:
+        return self.rows - self.keys <= STRAY_SHARE * self.keys
+
 
 class Match(NamedTuple):
     left: Side
@@ -35,11 +39,12 @@ class Match(NamedTuple):
 
 
 class Join(NamedTuple):
-    how: str
+    how: str  # inner, left, right or outer
     key: str
     left_columns: Collection[object]
     # Whether each side has nothing but keys, so that it can only serve to choose rows.
     only_keys: tuple[bool, bool]
+    has_same_columns: bool
     # Gives nothing if the join is plainly a clean look-up, or cannot be looked into.
     match: Callable[[], Match | None]
 
@@ -65,13 +70,18 @@ def _multiplied(join: Join, match: Match) -> str | None:
     left, right, in_both, rows = match
     if in_both:
         cause = f"{_keys(in_both)} more than once in both tables"
-    elif not left.repeated_keys and 0 < right.repeated_keys <= STRAY_SHARE * right.keys:
+    elif right.repeated_keys and right.is_nearly_unique:
         cause = f"{_keys(right.repeated_keys)} more than once in the right table"
     else:
         return None
+    # Rows that found no match are left out of both counts, or they could hide the growth.
+    before = left.rows - left.unmatched_rows
+    after = rows - left.unmatched_rows * (join.how in ("left", "outer"))
+    after -= right.unmatched_rows * (join.how in ("right", "outer"))
+    matching = "matching " if after != rows or before != left.rows else ""
     return (
-        f"The join on {join.key} multiplied rows: tables of {left.rows:,} and "
-        f"{rows_of(right.rows)} gave {rows:,}, because {cause}."
+        f"The join on {join.key} multiplied rows: {before:,} {matching}"
+        f"{'row' if before == 1 else 'rows'} became {after:,}, because {cause}."
     )
 
 
@@ -79,7 +89,7 @@ def _dropped(join: Join, match: Match, chosen: tuple[bool, bool]) -> str | None:
     if join.how != "inner":
         return None
     left, right = match.left, match.right
-    detail_is_right = left.keys == left.rows and right.rows - right.keys > STRAY_SHARE * right.keys
+    detail_is_right = left.keys == left.rows and not right.is_nearly_unique
     detail, lookup, other = (right, left, 0) if detail_is_right else (left, right, 1)
     picks_a_few = not lookup.unmatched_keys and lookup.keys <= detail.keys / 2
     is_filter = chosen[other] or join.only_keys[other] or picks_a_few
@@ -87,7 +97,7 @@ def _dropped(join: Join, match: Match, chosen: tuple[bool, bool]) -> str | None:
         return None
     return (
         f"The join on {join.key} dropped {detail.unmatched_rows:,} of {rows_of(detail.rows)}, "
-        "for want of a match in the other table."
+        "which had no match in the other table."
     )
 
 
@@ -118,10 +128,9 @@ def of_gap(gap: Gap) -> str | None:
     if not missing or not rows or missing <= MISSING_SHARE * rows:
         return None
     share = f"{missing:,} of {rows_of(rows)} ({missing / rows:.0%})"
-    column = "a column" if gap.column in (None, "") else gap.column
-    if gap.is_group_key:
-        return f"Grouping by {column} leaves out {share}, where it is missing."
-    return f"The {STATISTICS[gap.statistic]} of {column} skips {share}, where it is missing."
+    column = "the value" if gap.column in (None, "") else gap.column
+    what = "grouping leaves out" if gap.is_group_key else f"{STATISTICS[gap.statistic]} skips"
+    return f"The {what} {share}, in which {column} is missing."
 
 
 def _keys(count: int) -> str:

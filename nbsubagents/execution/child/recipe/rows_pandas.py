@@ -38,10 +38,12 @@ class Pandas:
         return timed and bool(table.index.is_monotonic_increasing)
 
     def summarises(self, call: Call, result: Any) -> bool:
-        if isinstance(call.subject, self._by_key) and call.name not in ("filter", "sample"):
+        if call.name in ("filter", "sample", "head", "tail", "get_group"):
+            return False
+        if isinstance(call.subject, self._by_key):
             return not result.index.equals(call.subject.obj.index)
         if isinstance(call.subject, self.groupings):
-            return call.name not in ("filter", "sample")
+            return True
         return call.name in _SUMMARIES and not _across_columns(call)
 
     def statistics(self, call: Call) -> list[tuple[str, Any]]:
@@ -117,6 +119,7 @@ class Pandas:
             " and ".join(str(k.name) for k in keys[0] if k.name is not None) or "the index",
             frozenset(left.columns),
             (left.shape[1] <= len(names[0]), right.shape[1] <= len(names[1])),
+            left.columns.equals(right.columns),
             lambda: match,
         )
 

@@ -1,7 +1,9 @@
 """What the row tracer needs to know about polars, eager and lazy."""
 
+import contextlib
 import functools
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +12,7 @@ from nbsubagents.execution.child.recipe.rows_calls import Call, methods
 from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, Match, Side
 from nbsubagents.execution.child.recipe.rows_trail import Count
 
-# Counting a lazy table runs its query again. No new count is begun once they have taken this long.
+# Counting a lazy table runs its query again. All such counts together get this long.
 LAZY_SECONDS = 3.0
 _SUMMARIES = {*STATISTICS, "value_counts", "count", "null_count", "n_unique", "pivot", "mode"}
 _TAKES_EXPRESSIONS = ("select", "agg")
@@ -99,7 +101,8 @@ class Polars:
         left, right = map(self._columns, tables)
         key = " and ".join(each.meta.output_name() for each in keys[0])
         only_keys = (len(left) <= len(keys[0]), len(right) <= len(keys[1]))
-        return Join(how, key, frozenset(left), only_keys, match)
+        how = "outer" if how == "full" else how
+        return Join(how, key, frozenset(left), only_keys, left == right, match)
 
     def _match(self, tables: list[Any], keys: list[list[Any]], how: str, nulls: bool) -> Match:
         pl = self._pl
@@ -127,18 +130,23 @@ class Polars:
     def _later(self, tables: list[Any], query: Callable[[], Any]) -> Callable[[], Any]:
         """Puts a query off until it is wanted. It never runs the agent's functions or samples."""
 
+        answers: list[Any] = []
+
+        def ask() -> None:
+            with contextlib.suppress(Exception, self._pl.exceptions.PanicException):
+                if not any(_UNREPEATABLE.search(t.explain(optimized=False)) for t in tables):
+                    answers.append(query())
+
         @functools.cache
         def answer() -> Any:
-            if self._seconds_spent > LAZY_SECONDS:
-                return None
-            began = time.monotonic()
-            try:
-                plans = [table.explain(optimized=False) for table in tables]
-                return None if any(map(_UNREPEATABLE.search, plans)) else query()
-            except (Exception, self._pl.exceptions.PanicException):
-                return None
-            finally:
+            if self._seconds_spent < LAZY_SECONDS:
+                began = time.monotonic()
+                # The agent may have read ten rows of a scan that would take an hour to count.
+                thread = threading.Thread(target=ask, daemon=True)
+                thread.start()
+                thread.join(LAZY_SECONDS - self._seconds_spent)
                 self._seconds_spent += time.monotonic() - began
+            return answers[0] if answers else None
 
         return answer
 

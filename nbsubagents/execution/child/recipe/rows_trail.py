@@ -41,9 +41,16 @@ class Trail(NamedTuple):
     is_sorted: bool = False
     # The agent chose these rows, so joining with them is a way to filter.
     is_chosen: bool = False
+    # The agent blanked some values itself, as `where` and `diff` do, and means to skip them.
+    is_masked: bool = False
     part: Part | None = None
     # For a column whose values a join repeated, the caution that its sum deserves.
     inflated: tuple[Callable[[str], str | None], ...] = ()
+
+    @property
+    def is_worth_telling(self) -> bool:
+        """A table of unknown origin, such as a model's coefficients, may not be data at all."""
+        return bool(self.source) or len(self.stages) > 1
 
     def then(self, cause: str, rows: Count) -> "Trail":
         if self.is_summary:
@@ -85,7 +92,8 @@ def _counted(trail: Trail) -> tuple[tuple[str, int], ...]:
         rows = known(count)
         if rows is None:
             break
-        if not path or rows != path[-1][1] or cause == "the join":
+        # That a join kept every row is worth saying once.
+        if not path or rows != path[-1][1] or cause == "the join" != path[-1][0]:
             path.append((cause, rows))
     return tuple(path)
 
