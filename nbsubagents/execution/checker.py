@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.mounts import View
 from nbsubagents.execution.sandbox import Place
-from nbsubagents.execution.worker import LOAD_SECONDS, greet
+from nbsubagents.execution.worker import INTERRUPT_SECONDS, LOAD_SECONDS, greet
 from nbsubagents.processes.process import MAX_MESSAGE_BYTES, Broken, Process, describe_exit
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
@@ -45,6 +46,32 @@ class Checkers:
         timeout: float,
     ) -> Json:
         """What `child.observe` saw, with the project files "opened"; or just an "error"."""
+        request = {"do": "observe", "code": encodable(code)}
+        return await self._serve(request, place, variables, recorded, timeout, timeout)
+
+    async def rerun(
+        self,
+        place: Place,
+        variables: Mapping[str, Path],
+        recorded: Mapping[str, tuple[str, bytes]],
+        job: Json,
+        timeout: float,
+    ) -> Json:
+        """What `child.recipe.run.rerun` made of a job, in a fresh process; or just an "error"."""
+        code = "\n".join([*job["steps"], *job["expressions"]])  # tells the server what to import
+        request = {"do": "rerun", "code": code, "job": {**job, "seconds": timeout}}
+        patience = with_grace(timeout) + INTERRUPT_SECONDS
+        return await self._serve(request, place, variables, recorded, timeout, patience)
+
+    async def _serve(
+        self,
+        request: Json,
+        place: Place,
+        variables: Mapping[str, Path],
+        recorded: Mapping[str, tuple[str, bytes]],
+        timeout: float,
+        patience: float,
+    ) -> Json:
         async with self._slots:
             server, reusable = None, False
             try:
@@ -52,11 +79,12 @@ class Checkers:
                 server = self._take(place, view)
                 process = server.process or await _start(server, view)
                 paths = await asyncio.to_thread(server.place.share, variables)
-                reply, result = await _ask(process, encodable(code), paths, recorded, timeout)
+                reply, result = await _ask(process, request, paths, recorded, patience)
                 reusable = reply.get("reusable") is True
                 return await asyncio.to_thread(_read, reply, result, place)
             except TimeoutError:
-                return {"error": f"The code ran past its limit of {timeout:g} s."}
+                late = {"late": True} if "job" in request else {}
+                return {"error": f"The code ran past its limit of {timeout:g} s.", **late}
             except Broken as error:
                 return {"error": f"Python {error}."}
             except ToolError as error:
@@ -122,18 +150,19 @@ async def _stop(server: _Server) -> None:
 
 async def _ask(
     process: Process,
-    code: str,
+    request: Json,
     paths: dict[str, str],
     recorded: Mapping[str, tuple[str, bytes]],
     timeout: float,
 ) -> tuple[Json, bytes]:
     formats = {name: format for name, (format, _) in recorded.items()}
     blobs = [data for _, data in recorded.values()]
+    code = request["code"]
     warm = {"do": "warm", "code": code, "paths": [*paths.values()], "formats": [*formats.values()]}
     async with asyncio.timeout(LOAD_SECONDS):  # imports do not count against the claim
         await process.ask(warm)
     async with asyncio.timeout(timeout):
-        request = {"do": "observe", "code": code, "variables": paths, "recorded": formats}
+        request = {**request, "variables": paths, "recorded": formats}
         reply, results = await process.ask(request, blobs, max_bytes=MAX_MESSAGE_BYTES)
     return reply, b"".join(results)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nbsubagents.execution.child import plots
+from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.mounts import View
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.processes.process import Broken, Process
@@ -29,6 +30,11 @@ class Execution:
     opened: list[Path] = field(default_factory=list)  # also files looked for and not found
     listed: list[Path] = field(default_factory=list)
     state_lost: bool = False
+    # How many top-level statements ran to their end. None if the code did not compile, or if
+    # Python ended.
+    completed: int | None = None
+    interrupted: bool = False  # it ran past its time limit
+    first: bool = False  # nothing had run in this process before
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Worker:
         self._fatal: dict[str, str] = {}  # variables whose loading ends a process, and how
         self._names: list[str] = []  # the agent's own variables after its last call
         self._untold = ""  # why state was lost, until the agent has been told
+        self._used = False  # whether this process has run any code
 
     @property
     def started(self) -> bool:
@@ -73,6 +80,28 @@ class Worker:
             except BaseException:
                 await self._end("was stopped during an earlier call")
                 raise
+
+    async def evaluate(self, expressions: list[str], timeout: float) -> Json:
+        """The "values" of expressions among the agent's variables; or just an "error"."""
+        async with self._turn:
+            process = self._process
+            if process is None or process.status is not None:
+                return {"error": "Python is not running."}
+            request = {"do": "evaluate", "expressions": expressions, "seconds": timeout}
+            try:
+                for name in list(self._unloaded):  # results recorded since the last call
+                    await self._load(process, name)
+                async with asyncio.timeout(with_grace(timeout) + INTERRUPT_SECONDS):
+                    reply, _ = await process.ask(request)
+            except (Broken, TimeoutError, ToolError) as error:
+                cause = str(error) or "took too long"
+                await self._end(f"{cause} while evaluating the expressions of your report")
+                return {"error": f"Python {cause}."}
+            except BaseException:
+                await self._end("was stopped")
+                raise
+            process.output.take()
+            return reply
 
     async def export(self, cap_bytes: int) -> Export:
         async with self._turn:
@@ -118,7 +147,7 @@ class Worker:
         paths = await asyncio.to_thread(self._place.share, self._variables)
         launch, request = await asyncio.to_thread(self._place.launch_child, "worker", view)
         self._process = process = await Process.start(launch, replies=True)
-        self._view, self._names = view, []
+        self._view, self._names, self._used = view, [], False
         wanted = {name: {"path": path} for name, path in paths.items()}
         wanted |= {name: {"format": format} for name, (format, _) in self._recorded.items()}
         self._unloaded = {name: how for name, how in wanted.items() if name not in self._fatal}
@@ -145,6 +174,7 @@ class Worker:
         if restarted := self._untold:
             notes.insert(0, f"[Python {restarted}. {STATE_LOST}]")
         self._untold = ""
+        first, self._used = not self._used, True
         limit = f"The code ran past its limit of {timeout:g} s"
         clock = asyncio.get_running_loop()
         alarm = clock.call_later(timeout, process.interrupt)
@@ -165,6 +195,7 @@ class Worker:
         ending = f"[{limit} and was interrupted. Your variables are kept.]" if late else ""
         names = reply.get("names")
         self._names = list(filter(_is_name, names)) if isinstance(names, list) else []
+        begun = reply.get("begun")
         locate = self._place.project_paths
         return Execution(
             opened=await asyncio.to_thread(locate, reply.get("opened")),
@@ -173,6 +204,9 @@ class Worker:
             failed=late or reply.get("failed") is not False,
             plots=list(filter(_is_bounded_png, images[: plots.MAX_PLOTS])),
             state_lost=bool(restarted),
+            completed=begun - 1 if isinstance(begun, int) and begun > 0 else None,
+            interrupted=late,
+            first=first,
         )
 
 

@@ -1,29 +1,43 @@
 """Run code as a notebook would, and word its errors without the machine's paths."""
 
+import __future__
+
 import ast
 import linecache
 import os
 import re
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 _CELL = "<call "
 MAX_FRAMES = 8
 
 
-def execute(code: str, number: int, namespace: dict[str, Any]) -> object:
-    """The value of the last line, if that is an expression."""
+def execute(
+    code: str, number: int, namespace: dict[str, Any], begin: Callable[[], object] = lambda: None
+) -> object:
+    """The value of the last line, if that is an expression.
+
+    `begin` is called before each top-level statement, and once more after the last.
+    """
     name = f"{_CELL}{number}>"
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     tree = ast.parse(code, name)
-    last = tree.body[-1] if tree.body else None
-    if not isinstance(last, ast.Expr) or code.rstrip().endswith(";"):
-        exec(compile(tree, name, "exec"), namespace)
-        return None
-    tree.body.pop()
-    exec(compile(tree, name, "exec"), namespace)
-    return eval(compile(ast.Expression(last.value), name, "eval"), namespace)
+    flags, programs, value = 0, [], None
+    for statement in tree.body:  # all are compiled first, so that a syntax error runs nothing
+        last = statement is tree.body[-1] and not code.rstrip().endswith(";")
+        if last and isinstance(statement, ast.Expr):
+            programs.append(compile(ast.Expression(statement.value), name, "eval", flags))
+        else:
+            programs.append(compile(ast.Module([statement], []), name, "exec", flags))
+        flags |= programs[-1].co_flags & __future__.annotations.compiler_flag
+    for program in programs:
+        begin()
+        value = eval(program, namespace)
+    begin()
+    return value
 
 
 def explain(error: BaseException) -> str:

@@ -5,6 +5,7 @@ that one claim does is there for the next.
 """
 
 import contextlib
+import functools
 import gc
 import importlib
 import json
@@ -14,11 +15,13 @@ import shutil
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 
 from nbsubagents.execution.child import cells, watch
 from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.child.claims.observe import observe
 from nbsubagents.execution.child.data import packing, values
+from nbsubagents.execution.child.recipe.run import rerun
 from nbsubagents.execution.child.startup import prepare
 from nbsubagents.processes import keeper
 from nbsubagents.processes.wire import Channel, Message
@@ -94,20 +97,30 @@ def _observe_in_fork(request: Message, blobs: list[bytes], channel: Channel) -> 
         return code if code >= 0 else 128 - code, result.read(MAX_RESULT_BYTES + 1)
 
 
+def _readers(request: Message, blobs: list[bytes]) -> dict[str, Callable[[], object]]:
+    """For each shared or recorded variable, a function that gives a fresh copy of it."""
+    readers: dict[str, Callable[[], object]] = {}
+    for name, path in request["variables"].items():
+        readers[name] = functools.partial(packing.load, path)
+    for (name, format), data in zip(request["recorded"].items(), blobs, strict=True):
+        readers[name] = functools.partial(values.decode, format, data)
+    return readers
+
+
 def _observe(request: Message, blobs: list[bytes]) -> bytes:
     def load() -> dict[str, object]:
         loaded = {}
         try:
             with watch.set_aside():
-                for name, path in request["variables"].items():
-                    loaded[name] = packing.load(path)
-                for (name, format), data in zip(request["recorded"].items(), blobs, strict=True):
-                    loaded[name] = values.decode(format, data)
+                for name, read in _readers(request, blobs).items():
+                    loaded[name] = read()
         except Exception as error:
             raise RuntimeError(f"{name!r} could not be loaded: {cells.summarise(error)}") from None
         return loaded
 
     try:
+        if request["do"] == "rerun":
+            return json.dumps({**rerun(request["job"], _readers(request, blobs)), **watch.drain()}).encode()
         return json.dumps({**observe(request["code"], load), **watch.drain()}).encode()
     except BaseException as error:
         return json.dumps({"error": cells.summarise(error)}).encode()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ from nbsubagents.execution.child.data import packing, values
 from nbsubagents.execution.child.data.digest import digest
 from nbsubagents.execution.child.optional import is_a
 from nbsubagents.execution.child.plots import Plots
+from nbsubagents.execution.child.recipe.run import evaluate_live
 from nbsubagents.execution.child.startup import prepare
 from nbsubagents.processes.wire import Channel, Message
 
@@ -52,11 +54,11 @@ class Session:
 
     def run(self, request: Message, _: list[bytes]) -> Reply:
         self._calls += 1
-        value, failure = None, ""
+        value, failure, begun = None, "", itertools.count()
         try:
             try:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-                value = cells.execute(request["code"], self._calls, self._namespace)
+                value = cells.execute(request["code"], self._calls, self._namespace, begun.__next__)
                 if value is not None:
                     print(repr(value), file=self._output)
             finally:
@@ -69,7 +71,17 @@ class Session:
         sys.stdout = sys.stderr = self._output
         print(failure, end="")
         images = self._plots.collect(value)
-        return {"failed": bool(failure), "names": self._own_names(), **watch.drain()}, images
+        reply = {"failed": bool(failure), "names": self._own_names(), "begun": next(begun)}
+        return {**reply, **watch.drain()}, images
+
+    def evaluate(self, request: Message, _: list[bytes]) -> Reply:
+        values = evaluate_live(request["expressions"], self._namespace, request["seconds"])
+        if os.getpid() != self._pid:
+            os._exit(0)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")  # or the next call would show what an expression drew
+        watch.drain()
+        return {"values": values}, []
 
     def export(self, request: Message, _: list[bytes]) -> Reply:
         """Small variables first, so that one huge one does not crowd out the rest."""

@@ -153,6 +153,18 @@ class Guest:
         )
         return {"observed": observed}, []
 
+    async def rerun(self, bench: str, job: Json, timeout: float) -> Answer:
+        own, rerun = self._bench(bench), self._checkers.rerun
+        observed = await _stoppable(
+            own.checking, lambda: rerun(own.place, own.variables, own.recorded, job, timeout)
+        )
+        return {"observed": observed}, []
+
+    async def evaluate(self, bench: str, expressions: list[str], timeout: float) -> Answer:
+        own = self._bench(bench)
+        observed = await _stoppable(own.running, lambda: own.worker.evaluate(expressions, timeout))
+        return {"observed": observed}, []
+
     async def export(self, bench: str, cap_bytes: int) -> Answer:
         own = self._bench(bench)
         export = await _stoppable(own.running, lambda: own.worker.export(cap_bytes))

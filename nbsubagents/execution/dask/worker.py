@@ -67,11 +67,27 @@ class RemoteWorker:
         return replace(done, output=output, state_lost=done.state_lost or _LOST in notes)
 
     async def observe(self, code: str, timeout: float) -> Json:
-        """As `Checkers.observe`. A check has no state, so a lost one is simply made again."""
+        """As `Checkers.observe`."""
+        return await self._check("observe", code=code, timeout=timeout)
+
+    async def rerun(self, job: Json, timeout: float) -> Json:
+        """As `Checkers.rerun`."""
+        return await self._check("rerun", job=job, timeout=timeout)
+
+    async def evaluate(self, expressions: list[str], timeout: float) -> Json:
+        """As `Worker.evaluate`."""
+        try:
+            return await self._check("evaluate", expressions=expressions, timeout=timeout)
+        except asyncio.CancelledError:
+            await self._say_goodbye("end_worker")
+            raise
+
+    async def _check(self, action: str, **given: object) -> Json:
+        """A check changes nothing, so a lost one is simply made again."""
         for _ in range(_MOVES):
             try:
                 node = await self._settle()
-                answer, _ = await self._call(node, "observe", code=code, timeout=timeout)
+                answer, _ = await self._call(node, action, **given)
             except Lost:
                 continue
             except ToolError as error:

@@ -1,0 +1,61 @@
+"""What one worker has run, statement by statement."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+
+from nbsubagents.execution.worker import Execution
+from nbsubagents.schema.recipe import Step
+from nbsubagents.schema.text import encodable
+
+
+class History:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        # The places of steps that a time limit cut short. They cannot be run again.
+        self.interrupted: set[int] = set()
+
+    def add(self, code: str, execution: Execution) -> None:
+        """Record a call, as far as it got."""
+        if execution.state_lost or execution.first:
+            self.clear()
+        if execution.completed is None:
+            return
+        statements = list(_statements(encodable(code)))
+        self.steps += [Step(code=text) for text in statements[: execution.completed]]
+        if execution.completed < len(statements):
+            if execution.interrupted:
+                self.interrupted.add(len(self.steps))
+            self.steps.append(Step(code=statements[execution.completed], may_fail=True))
+
+    def clear(self) -> None:
+        self.steps, self.interrupted = [], set()
+
+
+def parse(code: str) -> ast.Module:
+    """Code that cannot be parsed has no statements. The worker says what is wrong with it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # or they would show in the user's notebook
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def _statements(code: str) -> Iterator[str]:
+    """Each top-level statement as it was written, with the comments above it and beside it."""
+    lines = code.encode().splitlines()  # columns count bytes
+    body = parse(code).body
+    done = 0  # lines that belong to earlier statements
+    for statement, following in zip(body, [*body[1:], None], strict=False):
+        first, last = statement.lineno - 1, statement.end_lineno or statement.lineno
+        if first >= done:
+            first = min([first, *(d.lineno - 1 for d in getattr(statement, "decorator_list", []))])
+            while first > done and lines[first - 1].startswith(b"#"):
+                first -= 1
+        own = lines[first:last]
+        if following and following.lineno == last:  # they are parted by a semicolon
+            own[-1] = own[-1][: statement.end_col_offset]
+        if first < done:
+            own[0] = own[0][statement.col_offset :]
+        done = last
+        yield b"\n".join(own).decode().rstrip()
