@@ -21,7 +21,9 @@ class Bench(Rig):
 
     async def fresh(self, job, timeout):
         self.jobs.append(job)
-        return await partial(self.checkers.rerun, self.place, self.variables, self.recorded)(job, timeout)
+        return await partial(self.checkers.rerun, self.place, self.variables, self.recorded)(
+            job, timeout
+        )
 
     def prove(self, *expressions, timeout=60):
         self.jobs.clear()

@@ -120,7 +120,9 @@ def _observe(request: Message, blobs: list[bytes]) -> bytes:
 
     try:
         if request["do"] == "rerun":
-            return json.dumps({**rerun(request["job"], _readers(request, blobs)), **watch.drain()}).encode()
+            return json.dumps(
+                {**rerun(request["job"], _readers(request, blobs)), **watch.drain()}
+            ).encode()
         return json.dumps({**observe(request["code"], load), **watch.drain()}).encode()
     except BaseException as error:
         return json.dumps({"error": cells.summarise(error)}).encode()

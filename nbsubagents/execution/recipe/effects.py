@@ -88,7 +88,9 @@ def holders(node: ast.AST) -> set[str]:
             return holders(body) | holders(other)
         case ast.Call(ast.Attribute(inner, "items" | "values" | "get" | "setdefault" | "fit")):
             return holders(inner)
-        case ast.Call(_, arguments) if re.fullmatch(r"zip|enumerate|\w*[Pp]ipeline", called_name(node)):
+        case ast.Call(_, arguments) if re.fullmatch(
+            r"zip|enumerate|\w*[Pp]ipeline", called_name(node)
+        ):
             return {name for part in arguments for name in holders(part)}
     return set()
 
@@ -149,7 +151,9 @@ class _Reader(ast.NodeVisitor):
         if isinstance(text := node.value, str):
             self._read(re.findall(r"@(\w+)", text))
             if _SQL.search(text):
-                self._read(re.findall(r'(?i)(?:\b(?:from|join|pivot|summarize)\s|,)\s*"?(\w+)', text))
+                self._read(
+                    re.findall(r'(?i)(?:\b(?:from|join|pivot|summarize)\s|,)\s*"?(\w+)', text)
+                )
                 self._read([FILES] if re.search(r"\w\.\w+'|read_", text) else [])
             elif "~" in text:
                 self._read(re.findall(r"(\w+)[.(]", text))
@@ -171,9 +175,9 @@ class _Reader(ast.NodeVisitor):
     visit_NamedExpr = visit_AnnAssign
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
-        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
-            if len(target.elts) == len(value.elts):
-                for pair in zip(target.elts, value.elts, strict=True):
+        match target, value:
+            case ast.Tuple(targets), ast.Tuple(parts) if len(targets) == len(parts):
+                for pair in zip(targets, parts, strict=True):
                     self._assign(*pair)
                 return
         self.visit(target)
@@ -288,9 +292,13 @@ class _Reader(ast.NodeVisitor):
 
     def visit_Lambda(self, node: ast.Lambda) -> None:
         self.visit(node.args)
-        self._run_inside([node.body], {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)})
+        self._run_inside(
+            [node.body], {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
+        )
 
-    def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> None:
+    def visit_ListComp(
+        self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+    ) -> None:
         self.visit(node.generators[0].iter)
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         statements = [ast.Expr(part) if _is_called_for_effect(part) else part for part in parts]

@@ -26,7 +26,10 @@ Fresh = Callable[[Json, float], Awaitable[Json]]  # `RemoteWorker.rerun`
 TOLERANCE = 1e-6
 
 Text = Annotated[StrictStr, AfterValidator(lambda text: encodable(text[: values.MAX_TEXT]))]
-Number = Annotated[StrictInt, Field(gt=-(10**300), lt=10**300)] | Annotated[FiniteFloat, Field(strict=True)]
+Number = (
+    Annotated[StrictInt, Field(gt=-(10**300), lt=10**300)]
+    | Annotated[FiniteFloat, Field(strict=True)]
+)
 Cell = StrictBool | Number | Text | None
 Rows = Annotated[
     list[Annotated[list[Cell], Field(max_length=values.MAX_COLUMNS)]],
@@ -129,8 +132,8 @@ def same(one: Value, other: Value) -> bool:
 
 def same_cell(one: object, other: object) -> bool:
     if isinstance(one, int | float) and isinstance(other, int | float):
-        if isinstance(one, float) or isinstance(other, float):
-            return math.isclose(one, other, rel_tol=TOLERANCE, abs_tol=1e-12)
+        noise = TOLERANCE if isinstance(one, float) or isinstance(other, float) else 0
+        return math.isclose(one, other, rel_tol=noise, abs_tol=1e-12)
     return one == other
 
 

@@ -160,7 +160,9 @@ class _Prover:
         self._outcomes.append(found)
         endings = dict(zip(places, found.steps, strict=True))
         self._seconds |= {place: ending.seconds for place, ending in endings.items()}
-        failed = [p for p, ending in endings.items() if ending.error and not self._steps[p].may_fail]
+        failed = [
+            p for p, ending in endings.items() if ending.error and not self._steps[p].may_fail
+        ]
         for case, value in zip(cases, found.values, strict=True):
             case.fresh = value
             if (place := next((p for p in failed if p in case.needs), None)) is not None:
@@ -209,7 +211,9 @@ class _Prover:
         if case.fresh.error or not case.live:
             advice = ""
             if case.live and "FileNotFoundError" in case.fresh.error:
-                advice = "\nA fresh worker has only the project's files and what your Python writes."
+                advice = (
+                    "\nA fresh worker has only the project's files and what your Python writes."
+                )
             return _error(case.fresh.error + advice)
         values = ""
         if case.live.kind not in ("list", "table") and case.fresh.kind not in ("list", "table"):
@@ -240,4 +244,6 @@ def _error(reason: str) -> Computed:
 
 
 def _brief(found: Value) -> str:
-    return f"{found.value:.7g}" if isinstance(found.value, float) else one_line(repr(found.value), 60)
+    return (
+        f"{found.value:.7g}" if isinstance(found.value, float) else one_line(repr(found.value), 60)
+    )

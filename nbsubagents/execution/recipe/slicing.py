@@ -111,7 +111,9 @@ class Slicer:
                 new.objects |= old.objects
                 new.deferred = new.deferred or old.deferred
         for name, other in effects.aliases:
-            source = bound[other] if other in bound.keys() - effects.reads else self._variable(other)
+            source = (
+                bound[other] if other in bound.keys() - effects.reads else self._variable(other)
+            )
             if name in bound and not source.is_module:
                 bound[name].objects |= source.objects
                 bound[name].deferred = bound[name].deferred or source.deferred

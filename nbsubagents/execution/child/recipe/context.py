@@ -11,6 +11,7 @@ from nbsubagents.execution.child.recipe.values import cell, scalar
 MAX_LABELS = 2000
 MAX_RANGE_ENDS = 1000
 MAX_CATEGORIES = 60  # a column with more distinct values holds measurements or identifiers
+MAX_CODES = 24  # the same, for a column of numbers other than years
 MAX_COLUMNS = 200
 MAX_AMONG = 60
 SAMPLE_ROWS = 20_000
@@ -61,19 +62,21 @@ class Context:
         for column in columns[:MAX_COLUMNS]:
             with contextlib.suppress(Exception):  # cells that cannot be compared
                 measured = _is_measured(column)
-                if categories or not measured:
-                    self._add_categories(column)
+                if not measured or "year" in str(column.name).lower():
+                    self._add_categories(column, MAX_CATEGORIES)
+                elif categories:
+                    self._add_categories(column, MAX_CODES)
                 if measured and (column.name in self._words or not is_huge):
                     self._add_ends(column)
         for level in _index_levels(table):
             with contextlib.suppress(Exception):
-                self._add_categories(level.to_series())
+                self._add_categories(level.to_series(), MAX_CATEGORIES)
                 if _is_measured(level):
                     self._add_ends(level)
 
-    def _add_categories(self, column: Any) -> None:
+    def _add_categories(self, column: Any, most: int) -> None:
         sample = column[:: len(column) // SAMPLE_ROWS + 1]
-        if len(distinct := sample.unique()) <= MAX_CATEGORIES:
+        if len(distinct := sample.unique()) <= most:
             items = map(cell, distinct)
             self._label(item for item in items if not isinstance(item, float) or item % 1 == 0)
 

@@ -54,14 +54,19 @@ def describe(value: Any) -> Described:
     raise Unfit(f"The expression gives a {type(value).__name__}, which is not a figure or a table.")
 
 
-def scalar(value: Any) -> tuple[str, Any] | None:
-    """The kind and the JSON of a single value."""
+def _native(value: Any) -> Any:
     if is_a(value, "numpy", "datetime64", "timedelta64"):
         value = value.astype(str(value.dtype).replace("[ns", "[us")).item()
     elif is_a(value, "numpy", "generic", "ndarray") and not value.shape:
         value = value.item()
     elif is_a(value, "pyarrow", "Scalar"):
         value = value.as_py()
+    return value
+
+
+def scalar(value: Any) -> tuple[str, Any] | None:
+    """The kind and the JSON of a single value."""
+    value = _native(value)
     if value is None or type(value).__name__ in ("NaTType", "NAType"):
         return "nothing", None
     if isinstance(value, bool):
