@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from nbsubagents.execution.recipe import outcome
 from nbsubagents.execution.recipe.history import History
 from nbsubagents.execution.recipe.outcome import Fresh, Live, Outcome, Table, Value
 from nbsubagents.execution.recipe.slicing import Slicer
+from nbsubagents.execution.recipe.typed import Rebuilt, TypedFinder
 from nbsubagents.schema.recipe import Computed, Proof, Recipe, Step
 from nbsubagents.schema.text import one_line
 
@@ -84,6 +86,7 @@ class _Prover:
         self._outcomes: list[Outcome] = []
         self._seconds: dict[int, float] = {}
         self._search_runs = 0
+        self._changed: list[set[str]] = []
 
     def _open(self) -> list[_Case]:
         return [case for case in self._cases if not case.fault]
@@ -101,6 +104,7 @@ class _Prover:
 
         def trace() -> None:
             slicer = Slicer(self._steps)
+            self._changed = slicer.changed
             for case in self._open():
                 case.needs = slicer.steps_for(case.expression)
 
@@ -186,6 +190,7 @@ class _Prover:
         for case in self._open():
             if not case.is_rebuilt:
                 case.fault = self._why_not_rebuilt(case)
+        await self._find_typed()
         position = {place: index for index, place in enumerate(places)}
         values = {}
         for case in self._cases:
@@ -193,7 +198,7 @@ class _Prover:
             computed = case.fault or _computed(_as_the_agent_saw(case))
             values[case.expression] = computed.model_copy(update={"steps": steps})
 
-        def gathered(name: str) -> list:  # type: ignore[type-arg]
+        def gathered(name: str) -> list[Any]:
             return list(dict.fromkeys(item for o in self._outcomes for item in getattr(o, name)))
 
         return Proof(
@@ -204,6 +209,20 @@ class _Prover:
             opened=gathered("opened"),
             listed=gathered("listed"),
         )
+
+    async def _find_typed(self) -> None:
+        rebuilt = {}
+        for case in self._open():
+            needs = [place for place in case.needs if place not in self._interrupted]
+            work = (p for p in needs if not self._steps[p].code.startswith(("import ", "from ")))
+            seconds = case.fresh.seconds + sum(self._seconds.get(place, 0) for place in work)
+            rebuilt[case.expression] = Rebuilt(case.fresh, needs, seconds)
+        finder = TypedFinder(self._steps, self._changed, rebuilt, self._fresh)
+        reasons = await finder.reasons(self._timeout)
+        for case in self._open():
+            if reason := reasons.get(case.expression):
+                update = {"fault": "typed", "reason": reason}
+                case.fault = _computed(case.fresh).model_copy(update=update)
 
     def _why_not_rebuilt(self, case: _Case) -> Computed:
         if cut := self._interrupted.intersection(case.needs):
