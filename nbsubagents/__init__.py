@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from nbsubagents.runtime.api.subagents import Subagents, preview, spawn, spawn_each
     from nbsubagents.runtime.report.report import Report
     from nbsubagents.schema.errors import InputError, ReplayError, RunError, SubagentsError
-    from nbsubagents.schema.report import Actions, Claim
+    from nbsubagents.schema.report import Actions, Claim, Figure
+    from nbsubagents.schema.judgement import Judgement
     from nbsubagents.schema.usage import Usage
     from nbsubagents.tools.user import tool
 
@@ -27,8 +28,10 @@ __all__ = [
     "AgentDefinition",
     "Batch",
     "Claim",
+    "Figure",
     "HumanModel",
     "InputError",
+    "Judgement",
     "ReplayError",
     "Report",
     "Run",
@@ -53,7 +56,8 @@ _HOMES = {
     "runtime.api.run": ("Run",),
     "runtime.api.subagents": ("Subagents", "preview", "spawn", "spawn_each"),
     "schema.errors": ("InputError", "ReplayError", "RunError", "SubagentsError"),
-    "schema.report": ("Actions", "Claim"),
+    "schema.judgement": ("Judgement",),
+    "schema.report": ("Actions", "Claim", "Figure"),
     "schema.usage": ("Usage",),
     "tools.user": ("tool",),
 }

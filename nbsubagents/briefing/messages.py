@@ -6,12 +6,12 @@ import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import yaml
 
 from nbsubagents.journal.state import RunState
-from nbsubagents.schema.report import Findings, Unchecked
+from nbsubagents.schema.report import Findings, Unchecked, Verdict
 from nbsubagents.schema.text import one_line
 
 if TYPE_CHECKING:
@@ -24,6 +24,14 @@ _OUR_TAGS = re.compile(
     re.IGNORECASE,
 )
 MAX_REPORT_CHARS = 32_000
+
+
+class Complaint(NamedTuple):
+    """What is wrong with one part of a report."""
+
+    part: int | None  # None for the typed result
+    text: str  # the part as the agent wrote it
+    items: list[Unchecked]
 
 
 def inert(text: str) -> str:
@@ -58,19 +66,23 @@ def notice(name: str) -> str:
     return _notices()[name]
 
 
-def feedback(report: str, failures: list[str], unchecked: list[Unchecked]) -> str:
-    def where(item: Unchecked) -> str:
-        if item.span is None:
-            return "in the result"
-        start, end = item.span
-        return f'in "…{one_line(report[max(0, start - 25) : end + 15], 120)}…"'
-
-    placed = [(item, where(item)) for item in unchecked[:40]]
-    return render("feedback", failures=failures, unchecked=placed)
+def feedback(
+    failures: list[str], complaints: list[Complaint], *, has_unchecked: bool, binds: bool
+) -> str:
+    """The message that sends a report back. `binds` says whether the agent can bind figures."""
+    return render(
+        "feedback",
+        failures=failures,
+        complaints=complaints[:40],
+        has_unchecked=has_unchecked,
+        binds=binds,
+        example=next((complaint.part for complaint in complaints if complaint.part), None),
+    )
 
 
 def review_brief(state: RunState, findings: Findings, brief: str) -> str:
-    return render("review", brief=brief, with_evidence=True, **_findings(state, findings))
+    recipes = state.recipes_of([*state.made_claims, *findings.claims])
+    return render("review", brief=brief, with_evidence=True, recipes=[recipe.code() for recipe in recipes], **_findings(state, findings))
 
 
 def child_report(state: RunState) -> str:
@@ -85,6 +97,7 @@ def child_report(state: RunState) -> str:
         in_worktree=state.started.isolation == "worktree",
         denied=len(actions.denied),
         with_evidence=False,
+        recipes=[],
         **_findings(state, state.findings),
     )
 
@@ -94,4 +107,6 @@ def _findings(state: RunState, findings: Findings) -> dict[str, object]:
         cut = f"{findings.text[:MAX_REPORT_CHARS]}\n[Cut at {MAX_REPORT_CHARS:,} characters.]"
         findings = findings.model_copy(update={"text": cut})
     result = json.dumps(state.result.value, ensure_ascii=False) if state.result else None
-    return {"findings": findings, "claims": state.claims, "result": result}
+    claims = [*state.made_claims, *findings.claims]
+    bound = sum(f.verdict is Verdict.REPRODUCED for claim in claims for f in claim.figures)
+    return {"findings": findings, "claims": claims, "bound": bound, "result": result}

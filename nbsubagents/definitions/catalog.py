@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nbsubagents.definitions.agent_files import AgentFiles, Loaded, Refusal, save_definition
+from nbsubagents.definitions.built_in import BUILTIN_FOLDER
 from nbsubagents.definitions.definition import AgentDefinition, Origin
 from nbsubagents.definitions.files import (
     MAX_BYTES,
@@ -22,7 +23,6 @@ from nbsubagents.schema.errors import InputError, unknown
 
 __all__ = ["Catalog", "Listing", "save_definition"]
 
-BUILTIN_FOLDER = Path(__file__).with_name("builtin")
 _ALIASES = {"claude": "general-purpose"}
 
 Definable = AgentDefinition | Mapping[str, object] | str | Path

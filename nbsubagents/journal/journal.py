@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from contextlib import suppress
+from itertools import takewhile
 
 from nbsubagents.journal import codec
 from nbsubagents.journal.state import RunState
@@ -48,7 +50,7 @@ class Journal:
             journal.damaged = True
             error = f"Its journal is damaged at line {line}; what came before is shown."
             journal._end_unrecorded(events, Status.FAILED, error)
-        elif not isinstance(events[-1], ev.Finished) and not store.is_alive(owner):
+        elif not isinstance(events[-1], ev.Finished | ev.Appraised) and not store.is_alive(owner):
             error = "Its process ended before it finished. `tell` resumes it."
             journal._end_unrecorded(events, Status.INTERRUPTED, error)
         return journal
@@ -80,9 +82,10 @@ class Journal:
 
     def next_stage(self) -> list[ev.Event]:
         """The stored events up to the next ending that can be replayed; empty if there is none."""
-        for index, event in enumerate(self.ahead):
+        ahead = list(self.ahead)
+        for end, event in enumerate(ahead, 1):
             if isinstance(event, ev.Finished) and event.status in REPLAYABLE:
-                return list(self.ahead)[: index + 1]
+                return [*ahead[:end], *takewhile(lambda e: isinstance(e, ev.Appraised), ahead[end:])]
         return []
 
     def _open_child(self, run_id: str) -> None:
@@ -105,6 +108,14 @@ class Journal:
         """Write, then apply: whatever a user has seen survives a killed kernel."""
         self._unsaved.append(event)
         self._save()
+        self.state.apply(event)
+
+    def add_appraisal(self, event: ev.Appraised) -> None:
+        """Add to a run that has ended. It is not stored if the file goes on past that ending."""
+        with suppress(OSError), self.store.exclusive():
+            if not (self.ahead or self.damaged or self._file_has_moved_on()):
+                self.record(event)
+                return
         self.state.apply(event)
 
     def resume(self) -> None:

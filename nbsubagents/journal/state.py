@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.question import Question
+from nbsubagents.schema.recipe import Recipe
 from nbsubagents.schema.report import Actions, Claim, Findings, Status, Verdict
 from nbsubagents.schema.text import estimate_tokens, one_line
 from nbsubagents.schema.usage import Usage
@@ -68,7 +69,8 @@ class RunState:
         self.prompt: ev.Prompted | None = None
         self.finished: ev.Finished | None = None
         self.calls: dict[str, Call] = {}
-        self.claims: list[Claim] = []  # those that stand
+        self.made_claims: list[Claim] = []  # those of the Claim tool that stand
+        self.recipes: dict[str, Recipe] = {}
         self.claims_made = 0
         self.result: ev.Resulted | None = None
         self.notes: list[ev.Noted] = []
@@ -93,15 +95,25 @@ class RunState:
             case ev.ToolFinished():
                 self.calls[event.call].result = event
             case ev.Claimed():
-                kept = [claim for claim in self.claims if claim.number != event.replaces]
-                self.claims = sorted([*kept, event.claim], key=lambda claim: claim.number)
+                kept = [claim for claim in self.made_claims if claim.number != event.replaces]
+                self.made_claims = sorted([*kept, event.claim], key=lambda claim: claim.number)
                 self.claims_made = max(self.claims_made, event.claim.number)
             case ev.Resulted():
                 self.result = event
             case ev.Noted():
                 self.notes.append(event)
-            case ev.Finished():
-                self.finished = event
+            case ev.Proved():
+                self.recipes[event.recipe.id] = event.recipe
+            case ev.Finished() | ev.Appraised():
+                self._apply_ending(event)
+
+    def _apply_ending(self, event: ev.Finished | ev.Appraised) -> None:
+        if isinstance(event, ev.Finished):
+            self.finished = event
+        elif self.finished:
+            added = {name: look for name in ("review", "replication") if (look := getattr(event, name))}
+            findings = self.findings.model_copy(update=added)
+            self.finished = self.finished.model_copy(update={"findings": findings})
 
     def _apply_reply(self, reply: ev.Replied) -> None:
         self.own_usage += reply.usage
@@ -139,6 +151,40 @@ class RunState:
     def findings(self) -> Findings:
         finished = self.finished
         return finished.findings if finished else Findings()
+
+    @property
+    def earlier_findings(self) -> list[Findings]:
+        """The reports that the run has ended with so far, oldest first."""
+        return [event.findings for event in list(self.events) if isinstance(event, ev.Finished)]
+
+    @property
+    def result_is_from_an_earlier_report(self) -> bool:
+        kinds = [type(e) for e in list(self.events) if isinstance(e, ev.Resulted | ev.Finished)]
+        return ev.Resulted in kinds and kinds[-1] is ev.Finished
+
+    @property
+    def claims(self) -> list[Claim]:
+        """Those made with the Claim tool, and then the sentences of the report with bound figures."""
+        return [*self.made_claims, *self.findings.claims]
+
+    def recipe_of(self, claim: Claim) -> Recipe:
+        """A claim that was taken over from a child has its recipe in that child's journal."""
+        key = claim.evidence.recipe or ""
+        return next((run.recipes[key] for run in self.tree() if key in run.recipes), Recipe())
+
+    def recipes_of(self, claims: Iterable[Claim]) -> list[Recipe]:
+        by_id = {claim.evidence.recipe: claim for claim in claims if claim.figures}
+        return [recipe for claim in by_id.values() if (recipe := self.recipe_of(claim)).steps]
+
+    def with_code(self, claims: Iterable[Claim]) -> list[Claim]:
+        """The claims, with the code of each figure's recipe filled in."""
+
+        def filled(claim: Claim) -> Claim:
+            recipe = self.recipe_of(claim)
+            figures = [f.model_copy(update={"recipe": recipe.code(f.steps)}) for f in claim.figures]
+            return claim.model_copy(update={"figures": figures})
+
+        return [filled(claim) if claim.figures else claim for claim in claims]
 
     @property
     def ok(self) -> bool:
@@ -187,7 +233,7 @@ class RunState:
     @property
     def returned_tokens(self) -> int:
         """An estimate of what the run handed back."""
-        return estimate_tokens(self.findings.text + "".join(claim.text for claim in self.claims))
+        return estimate_tokens(self.findings.text + "".join(claim.text for claim in self.made_claims))
 
     def tree_calls(self) -> list[Call]:
         """The finished calls of this run and its descendants, in the order they finished."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from nbsubagents.schema.errors import InputError, unknown
 
-SWITCHES = ("--with-notebook", "--review", "--fresh", "--preview")
+SWITCHES = ("--with-notebook", "--review", "--replicate", "--fresh", "--preview")
 NUMBERS = {
     "--max-turns": int,
     "--max-words": int,

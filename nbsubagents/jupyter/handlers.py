@@ -71,7 +71,7 @@ class Handlers:
         names = [variable.name for variable in started.shared if variable.name not in own]
         present = {name: self._user_ns[name] for name in names if name in self._user_ns}
         for name in set(names) - present.keys():
-            if any(claim.evidence.code for claim in run.report.claims):
+            if any(claim.evidence.code or claim.figures for claim in run.report.claims):
                 raise InputError(f"The run was given `{name}`, which is not a variable here now.")
         return run.report.verify(present, allow=parsed.flags.get("--allow", ()))
 

@@ -38,7 +38,7 @@ class SubagentMagics(Magics):
         Data      --share a,b   --each EXPR   --with-notebook   --extra-tools f,g
         Agent     --model M   --effort E   --tools A,B   --name N   --description TEXT
         Access    --allow RULE   --permission-mode MODE   --isolation worktree|remote
-        Checks    --returns TYPE   --check FUNCTION   --review   --max-words N
+        Checks    --returns TYPE   --check FUNCTION   --review   --replicate   --max-words N
         Limits    --max-turns N   --timeout SECONDS   --budget DOLLARS   --token-budget N
         Other     --fresh (do not replay)   --preview (show the request, send nothing)
 

@@ -17,7 +17,7 @@ def spawn_options(line: Line, namespace: dict[str, Any]) -> dict[str, Any]:
     for flag, kind in NUMBERS.items():
         if (text := line.last(flag)) is not None:
             options[_keyword(flag)] = _number(flag, text, kind)
-    for flag in ("--with-notebook", "--review", "--fresh"):
+    for flag in ("--with-notebook", "--review", "--replicate", "--fresh"):
         options[_keyword(flag)] = flag in line.flags
     options["share"] = {name: _variable(name, namespace) for name in _names(line, "--share")}
     options["extra_tools"] = [evaluate(name, namespace) for name in _names(line, "--extra-tools")]

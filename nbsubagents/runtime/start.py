@@ -30,6 +30,8 @@ from nbsubagents.schema.brief import Brief, Options, check_share, make_brief
 from nbsubagents.schema.errors import InputError, ReplayError
 from nbsubagents.schema.text import digest, encodable, one_line
 
+_KEPT_BESIDE = ("model", "tools", "extra_tools", "allow", "permission_mode", "budget", "token_budget")
+
 
 def start_one(resources: Resources, text: str, agent: object, options: Options) -> RunControl:
     spec, notes = prepare(resources, text, agent, options)
@@ -57,7 +59,17 @@ def start_fork(
     data = SharedData(resources.snapshots, source.variables)
     spec = AgentSpec.for_fork(launch, launch.brief, data, earlier)
     note = ev.Noted(text=f"Forked from {source.state.label}.", level="info")
-    return _replay_or_start([spec], identity_of(spec), [note])[0]
+    return _replay_or_start([spec], identity_of(spec), [note], is_earlier_data=True)[0]
+
+
+def start_beside(resources: Resources, source: RunControl, task: Brief) -> RunControl:
+    """Start a second agent on the data of a run that has ended, with that run's permissions."""
+    project = Project(resources, source.root)
+    original = EarlierRun(source, project, resources.settings).brief()
+    kept = {option: getattr(original, option) for option in _KEPT_BESIDE}
+    launch = Launch(resources, project, task.model_copy(update=kept))
+    spec = AgentSpec.for_brief(launch, SharedData(resources.snapshots, source.variables), None)
+    return _replay_or_start([spec], identity_of(spec), [], is_earlier_data=True)[0]
 
 
 def tell(resources: Resources, control: RunControl, text: str) -> None:
@@ -137,11 +149,12 @@ def _hints(brief: Brief, shared: set[str]) -> Iterable[str]:
 
 
 def _replay_or_start(
-    specs: list[AgentSpec], common: Identity, notes: list[ev.Noted]
+    specs: list[AgentSpec], common: Identity, notes: list[ev.Noted], *, is_earlier_data: bool = False
 ) -> list[RunControl]:
     identities = [with_variables(common, spec.data.variables) for spec in specs]
     found = list(map(_find, specs, identities))
-    _take_snapshots([spec for spec, run in zip(specs, found, strict=True) if isinstance(run, Miss)])
+    new = [spec for spec, run in zip(specs, found, strict=True) if isinstance(run, Miss)]
+    _take_snapshots(new, is_earlier_data)
     controls = [
         _create(spec, identity, run, notes) if isinstance(run, Miss) else run
         for spec, identity, run in zip(specs, identities, found, strict=True)
@@ -176,12 +189,12 @@ def _find(spec: AgentSpec, identity: Identity) -> RunControl | Miss:
     return found
 
 
-def _take_snapshots(specs: list[AgentSpec]) -> None:
+def _take_snapshots(specs: list[AgentSpec], is_earlier_data: bool) -> None:
     try:
         for spec in specs[:1]:
             spec.check()
         for spec in specs:
-            if spec.fork_of:
+            if is_earlier_data:
                 spec.data.recover(frontend.current().variables())
             else:
                 spec.data.hold()

@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     returns: object
     checks: Sequence[Callable[[Any], object]] | None
     review: bool
+    replicate: bool
     max_turns: int | None
     max_words: int | None
     timeout: float | None
@@ -60,6 +61,7 @@ class Brief(Record):
     returns: Any = None
     checks: list[Callable[[Any], object]] = []
     review: bool = False
+    replicate: bool = False
     max_turns: _Count | None = None
     max_words: _Count | None = None
     timeout: _Amount | None = None

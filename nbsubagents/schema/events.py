@@ -7,10 +7,11 @@ from pydantic import Field, StringConstraints
 
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.effects import Effects, FileRead, Search
-from nbsubagents.schema.report import Claim, Findings, Status
+from nbsubagents.schema.report import Claim, Findings, Replication, Review, Status
+from nbsubagents.schema.recipe import Recipe
 from nbsubagents.schema.usage import Usage
 
-FORMAT = 1
+FORMAT = 2
 
 # These name files, and a journal may come from someone else.
 RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}$")]
@@ -143,6 +144,23 @@ class Claimed(BaseEvent):
 class Resulted(BaseEvent):
     type: Literal["resulted"] = "resulted"
     value: object = None
+    expression: str | None = None  # if the agent had Python give the value
+
+
+class Proved(BaseEvent):
+    """A recipe was run in a fresh worker, to check the figures of a report."""
+
+    type: Literal["proved"] = "proved"
+    recipe: Recipe
+    effects: Effects
+
+
+class Appraised(BaseEvent):
+    """After the run had ended, a second agent looked at its report."""
+
+    type: Literal["appraised"] = "appraised"
+    review: Review | None = None
+    replication: Replication | None = None
 
 
 class Spawned(BaseEvent):
@@ -182,6 +200,8 @@ Event = Annotated[
     | ToolFinished
     | Claimed
     | Resulted
+    | Proved
+    | Appraised
     | Spawned
     | Noted
     | Finished,

@@ -1,5 +1,7 @@
 """A recipe, and what running it showed. docs/verification.md explains both."""
 
+import textwrap
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import JsonValue
@@ -24,6 +26,17 @@ class Recipe(Record):
     @property
     def id(self) -> str:
         return digest(self.model_dump())
+
+    def code(self, places: Iterable[int] | None = None) -> str:
+        """The steps at these places, or all of them, as a script."""
+        chosen = range(len(self.steps)) if places is None else set(places)
+        return "\n".join(
+            f"try:\n{textwrap.indent(step.code, '    ')}\nexcept Exception:\n    pass"
+            if step.may_fail
+            else step.code
+            for place, step in enumerate(self.steps)
+            if place in chosen
+        )
 
 
 class Computed(Record):

@@ -1,7 +1,7 @@
 """The parts of a report."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
@@ -60,18 +60,36 @@ class Evidence(Record):
 
 
 class Figure(Record):
-    """A figure, word or table of a report that the agent bound to a Python expression."""
+    """A figure, word or table of a report that the agent bound to a Python expression.
 
-    text: str  # as the reader sees it
+    Attributes
+    ----------
+    text : str
+        The figure as the reader sees it, such as "12.4%".
+    expression : str
+        The Python that gives it, over the agent's own variables.
+    value
+        What the expression gave in a fresh process.
+    verdict : str
+        "reproduced" if the value rounds to the text. If not, `detail` says why.
+    recipe : str
+        The part of the agent's code that builds those variables from the shared data.
+    rows : str
+        How the number of rows changed on the way, through filters and joins.
+    was
+        After `verify`, the value at the time when the report was written.
+    """
+
+    text: str
     expression: str
-    value: JsonValue = None  # what the expression gave in a fresh worker
+    value: JsonValue = None
     verdict: Verdict
-    detail: str = ""  # why it is not reproduced
+    detail: str = ""
     kind: str = "number"  # of the value; see `Computed`
     span: tuple[int, int] | None = None  # its place in the report's text
     steps: list[int] = []  # the places, in its claim's recipe, of the steps that it needs
-    rows: str = ""  # how the number of rows changed on the way
-    was: JsonValue = None  # after `verify`: the value when the report was written
+    rows: str = ""
+    was: JsonValue = None
     # How `text` is read: by its report's decimal mark, and with what stands outside its brackets.
     decimal: Literal[".", ","] = "."
     before: Literal["", "=", "~", "<", ">"] = ""  # a sign, or a word that means one
@@ -81,21 +99,44 @@ class Figure(Record):
 
 
 class Claim(Record):
-    """A statement, its evidence, and what a program found when it checked one against the other."""
+    """A statement, its evidence, and what a program found when it checked one against the other.
 
-    number: int = 0  # from 1, in the order made
+    Attributes
+    ----------
+    number, text
+        Its number in the report, from 1, and the statement.
+    verdict : str
+        "reproduced", "contradicted", "unsupported" or, after `verify`, "stale".
+    detail : str
+        Why it is not reproduced.
+    figures : list of Figure
+        For a sentence or table row of the report, the figures that are bound to code.
+    cautions : list of str
+        What deserves a second look, such as a join that multiplied rows. Cautions change neither
+        the verdict nor `report.ok`.
+    evidence
+        For other claims: the `source` and `quote`, `command`, `absent` pattern, or `code`.
+    value : str
+        What the evidence gave, for people to read.
+    """
+
+    number: int = 0
     text: str
     evidence: Evidence
     verdict: Verdict
     detail: str = ""
-    value: str = ""  # what the evidence gave, for people to read
+    value: str = ""
     # The same as JSON, which covers figures in the final text.
     observed: object = None
     # For code: each stated figure's place in the value, and what it is, for `to_cell`.
     stated: list[tuple[str, bool | int | float | str]] = []
-    figures: list[Figure] = []  # for a sentence or table row with bound figures
-    # Sentences on what deserves a second look. They change neither the verdict nor `ok`.
+    figures: list[Figure] = []
     cautions: list[str] = []
+
+    def taken_over(self) -> Self:
+        """The claim for another report, in whose text its figures have no place."""
+        figures = [figure.model_copy(update={"span": None}) for figure in self.figures]
+        return self.model_copy(update={"figures": figures})
 
 
 class Unchecked(Record):
@@ -115,19 +156,58 @@ class Review(Record):
     status: Status
 
 
+class Comparison(Record):
+    """One figure of a report, beside what a second analysis computed for it."""
+
+    first: Figure
+    second: Figure | None = None
+    outcome: Literal["agreed", "disputed", "unanswered"]
+    first_recipe: str = ""  # both are kept only for a disputed figure
+    second_recipe: str = ""
+
+
+class Replication(Record):
+    """A second agent's own computation of a report's figures. It never changes a verdict."""
+
+    run: str
+    status: Status
+    figures: list[Comparison]
+    remarks: str = ""  # the second agent's words
+
+    @property
+    def agreed(self) -> list[Comparison]:
+        return [figure for figure in self.figures if figure.outcome == "agreed"]
+
+    @property
+    def disputed(self) -> list[Comparison]:
+        return [figure for figure in self.figures if figure.outcome == "disputed"]
+
+
 class Findings(Record):
     """A run's final text and what the checks made of it."""
 
     text: str = ""
+    claims: list[Claim] = []  # those made of bound figures; the Claim tool's are events
     unchecked: list[Unchecked] = []
     from_brief: list[Unchecked] = []  # figures that only the brief backs
     questions: list[str] = []
     failures: list[str] = []  # of `returns`, `checks` and `max_words`
     review: Review | None = None
+    replication: Replication | None = None
 
 
 class Actions(Record):
-    """What a run and its children really did, according to the journal."""
+    """What a run and its children really did, according to the journal and not the model.
+
+    Attributes
+    ----------
+    files_read, files_changed : list of str
+        Paths, relative to the project's root.
+    commands : list
+        Each shell `command`, with its `exit_status`.
+    denied, errors : list of str
+        The calls that were refused and those that failed, each with the reason.
+    """
 
     files_read: list[str] = []
     files_changed: list[str] = []

@@ -21,10 +21,12 @@ class Usage(Record):
 
     @property
     def prompt_tokens(self) -> int:
+        """All that the model read, whether it was cached or not."""
         return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
     @property
     def total_tokens(self) -> int:
+        """All that the model read and wrote."""
         return self.prompt_tokens + self.output_tokens
 
     def __add__(self, other: Self) -> Self:

@@ -68,9 +68,7 @@ class ClaimTool(Tool[ClaimInput]):
         if "Agent" not in offer.tool_names:
             del properties["adopt"]
             schema["required"] = ["text"]
-        if "Python" not in offer.tool_names:
-            spec["description"] = re.sub(r"- `code`.*\n", "", spec["description"])
-            del properties["code"]
+        del properties["code"]  # still taken, from scripts and from runs that were offered it
         if "Bash" not in offer.tool_names:
             spec["description"] = re.sub(r"- `command`.*\n", "", spec["description"])
             del properties["command"]
@@ -80,7 +78,7 @@ class ClaimTool(Tool[ClaimInput]):
         args = super().parse(given)
         if not args.adopt and not args.text.strip():
             raise ToolError("Give the finding as `text`.")
-        standing = [claim.number for claim in self._journal.state.claims]
+        standing = [claim.number for claim in self._journal.state.made_claims]
         if args.replaces and args.replaces not in standing:
             raise ToolError(f"There is no claim {args.replaces} to replace. Standing: {standing}.")
         evidence = args.evidence
@@ -158,7 +156,7 @@ class ClaimTool(Tool[ClaimInput]):
             )
         origin = f"Adopted from {child.label}."
         return [
-            reproduced[n].model_copy(update={"detail": f"{origin} {reproduced[n].detail}".strip()})
+            reproduced[n].taken_over().model_copy(update={"detail": f"{origin} {reproduced[n].detail}".strip()})
             for n in wanted
         ]
 

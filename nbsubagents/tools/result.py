@@ -1,13 +1,16 @@
 """The Result tool, through which an agent hands in a typed value."""
 
+import ast
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.errors import InputError, ToolError
+from nbsubagents.schema.errors import InputError, SubagentsError, ToolError
+from nbsubagents.schema.text import one_line
 from nbsubagents.tools.base import Offer, Outcome, Tool, description, explain
 
 
@@ -45,38 +48,56 @@ class ResultType:
 
 
 class Result(Tool[Json]):
+    """`evaluate` gives the value of an expression, and is None if the agent may not run Python."""
+
     name = "Result"
     parallel = False
 
     def __init__(
         self,
         result_type: ResultType,
-        accepted: Callable[[object], None],
+        accepted: Callable[[object, str | None], None],
         rejected: Callable[[str], None],
+        evaluate: Callable[[str], Awaitable[object]] | None,
     ) -> None:
-        self._type = result_type
-        self._accepted = accepted
-        self._rejected = rejected
+        self._type, self._evaluate = result_type, evaluate
+        self._accepted, self._rejected = accepted, rejected
 
     @classmethod
     def describe(cls, offer: Offer) -> Json:
-        value = dict(offer.result_schema)
-        schema = {"type": "object", "properties": {"value": value}, "required": ["value"]}
+        value, text = dict(offer.result_schema), description(cls.name)
+        schema: Json = {"type": "object", "properties": {"value": value}}
+        if "Python" in offer.tool_names:
+            schema["properties"]["expression"] = {"type": "string"}
+        else:
+            schema["required"] = ["value"]
+            text = re.sub(r"Give either .*? no more evidence\. ", "", text)
         if "$defs" in value:
             schema["$defs"] = value.pop("$defs")
-        return {"name": cls.name, "description": description(cls.name), "input_schema": schema}
+        return {"name": cls.name, "description": text, "input_schema": schema}
 
     def parse(self, given: Json) -> Json:
         return given
 
     async def run(self, args: Json) -> Outcome:
-        if "value" not in args:
-            problem = "give it as `value`"
-        else:
+        try:
+            value, expression = await self._value(args)
+            self._accepted(self._type.accept(value), expression)
+        except (ValidationError, SubagentsError) as error:
+            problem = explain(error) if isinstance(error, ValidationError) else str(error)
+            self._rejected(problem)
+            raise ToolError(f"The result is not valid: {problem}") from None
+        shown = f" It is: {one_line(json.dumps(value, ensure_ascii=False), 600)}" * bool(expression)
+        return Outcome(f"The result is valid.{shown} Now write your final message.")
+
+    async def _value(self, args: Json) -> tuple[object, str | None]:
+        given = args.get("expression")
+        if self._evaluate and isinstance(given, str) and given.strip():
             try:
-                self._accepted(self._type.accept(args["value"]))
-                return Outcome("The result is valid. Now write your final message.")
-            except ValidationError as error:
-                problem = explain(error)
-        self._rejected(problem)
-        raise ToolError(f"The result is not valid: {problem}")
+                expression = ast.unparse(ast.parse(given.strip().removeprefix("="), mode="eval"))
+            except (SyntaxError, ValueError, RecursionError) as error:
+                raise ToolError(f"`expression` must be one Python expression ({error})") from None
+            return await self._evaluate(expression), expression
+        if "value" not in args:
+            raise ToolError("give it as `value`")
+        return args["value"], None

@@ -60,7 +60,12 @@ def audit(
         (from_brief if item.reason.endswith(FROM_BRIEF) else unchecked).append(item)
         if len(unchecked) == MAX_UNCHECKED:
             break
-    return Audit(unchecked, _questions(prose), from_brief)
+    return Audit(unchecked, questions(text), from_brief)
+
+
+def citations(text: str, state: RunState, scope: Scope) -> list[Unchecked]:
+    """The `path:line` citations of lines that the run was never shown."""
+    return list(unbacked(blank(text, _FENCE), state, scope))
 
 
 def _in_value(
@@ -85,25 +90,25 @@ def _in_value(
                 yield from _in_value(part, f"{where}[{index}]", backing, backed)
 
 
-def _questions(text: str) -> list[str]:
+def questions(text: str) -> list[str]:
     """Each marked item; under a marker that stands alone, each item of the list that follows."""
-    questions: list[str] = []
+    asked: list[str] = []
     listing = open_item = False
     listed_from = 0
-    for line in text.splitlines():
+    for line in blank(text, _FENCE).splitlines():
         words = " ".join(_ITEM.sub("", _MARKER.sub(" ", line), count=1).split())
         starts_item = bool(re.match(r"\s*(?:[-*+]|\d+[.)])\s", line))
         if _MARKER.search(line):
             listing, open_item = not words, bool(words)
-            questions += [words] if words else []
-            listed_from = len(questions)
+            asked += [words] if words else []
+            listed_from = len(asked)
         elif not words or line.startswith(("#", "\0")):
             listing, open_item = listing and not words, False
-        elif listing and (starts_item or len(questions) == listed_from):
-            questions.append(words)
+        elif listing and (starts_item or len(asked) == listed_from):
+            asked.append(words)
             listing, open_item = starts_item, True
         elif open_item and not starts_item:
-            questions[-1] += f" {words}"
+            asked[-1] += f" {words}"
         else:
             listing = open_item = False
-    return [q for q in questions if not re.fullmatch(r"(?i)\W*(?:none|n/a|nothing)\W*", q)]
+    return [q for q in asked if not re.fullmatch(r"(?i)\W*(?:none|n/a|nothing)\W*", q)]

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from nbsubagents.execution.child.claims.access import RESULT, literal
 from nbsubagents.execution.child.claims.code import ALIASES, free_names, parse
+from nbsubagents.journal.state import RunState
+from nbsubagents.verify.recipe_cell import checks_of, function_around
 from nbsubagents.schema.report import Claim, Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.verify.verdicts import Scalar
@@ -25,9 +27,19 @@ _IMPORTS = {
 }
 
 
-def evidence_cell(claims: Sequence[Claim]) -> str:
+def evidence_cell(claims: Sequence[Claim], run: RunState) -> str:
     """Asserts for the reproduced claims. The others are named in comments, and never run."""
-    blocks = [f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims]
+    held = [claim for claim in claims if claim.figures and claim.verdict is Verdict.REPRODUCED]
+    blocks = [f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims if claim not in held]
+    shared = [variable.name for variable in run.started.shared if variable.name.isidentifier()]
+    for number, recipe_id in enumerate(dict.fromkeys(claim.evidence.recipe for claim in held), 1):
+        own = [claim for claim in held if claim.evidence.recipe == recipe_id]
+        checks = [
+            "\n".join([_heading(claim), *(line for f in claim.figures for line in checks_of(f))])
+            for claim in own
+        ]
+        name = "check_figures" + f"_{number}" * (number > 1)
+        blocks.append(function_around(name, run.recipe_of(own[0]), checks, shared))
     body = "\n\n\n".join(blocks) or "# The report has no claims."
     names = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     imports = [line for name, line in _IMPORTS.items() if name in names]

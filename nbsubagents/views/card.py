@@ -2,19 +2,25 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
-from nbsubagents.schema.report import Actions, Claim, Findings, Status
+from nbsubagents.schema.report import Actions, Claim, Findings, Status, Verdict
+from nbsubagents.schema.judgement import judgements_in
+from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.schema.text import plural
 from nbsubagents.views import words
-from nbsubagents.views.render import Bundle, bundle
+from nbsubagents.views.render import Bundle, bundle, fragment
 from nbsubagents.views.transcript import Step, latest_steps, transcript
+
+if TYPE_CHECKING:
+    from nbsubagents.views.prose import Mark
 
 _PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/]*={0,2}")
 _ENDINGS = {
@@ -32,14 +38,6 @@ _DRIVERS = {
 class Notice(NamedTuple):
     level: str  # error, warning, info or hint
     text: str
-
-
-class Exhibit(NamedTuple):
-    """A labelled piece of a claim's evidence."""
-
-    label: str
-    text: str
-    language: str = "text"
 
 
 def card_bundle(state: RunState, *, claims: Sequence[Claim] | None = None) -> Bundle:
@@ -66,6 +64,8 @@ class Card:
         self.findings = self.finished.findings if self.finished else Findings()
         self.rechecked = claims is not None
         self.claims = list(run.claims if claims is None else claims)
+        self.replication = self.findings.replication
+        self._exhibits = Exhibits(run, rechecked=self.rechecked)
         self.tally = words.tally(claim.verdict for claim in self.claims)
 
     @property
@@ -202,18 +202,74 @@ class Card:
     def latest_steps(self) -> list[Step]:
         return latest_steps(self.run, 5)
 
-    @staticmethod
-    def exhibits(claim: Claim) -> list[Exhibit]:
-        evidence = claim.evidence
-        exhibits = [
-            Exhibit("Code", evidence.code or "", "python"),
-            Exhibit("Command", evidence.command or "", "bash"),
-            Exhibit("Absent", evidence.absent or ""),
-            Exhibit("Source", evidence.source or ""),
-            Exhibit("Quote", evidence.quote or ""),
-            Exhibit("Recomputed" if evidence.kind == "code" else "Found", claim.value),
-        ]
-        return [exhibit for exhibit in exhibits if exhibit.text]
+    def exhibits(self, claim: Claim) -> list[Exhibit]:
+        return self._exhibits.of_claim(claim)
+
+    @cached_property
+    def marks(self) -> "list[Mark]":
+        """The figures to set apart in the text: bound, unchecked, or only from the brief."""
+        from nbsubagents.views.prose import Mark
+
+        marks = []
+        for items, macro, sign in (
+            (self.findings.unchecked, "unchecked", "[?]"),
+            (self.findings.from_brief, "from_brief", "[from the brief]"),
+        ):
+            before, after = fragment("figure", macro).split("|")
+            marks += [Mark(item.span, before, after, sign) for item in items if item.span]
+        disputed = {found.first.span for found in self.replication.disputed} if self.replication else set()
+        for claim in self.claims:
+            for figure in claim.figures:
+                if figure.span and "\n" not in figure.text:
+                    held = figure.verdict is Verdict.REPRODUCED
+                    word = "disputed" if held and figure.span in disputed else figure.verdict
+                    exhibits = self._exhibits.of_figure(claim, figure)
+                    before = fragment("figure", "opening", word)
+                    after = fragment("figure", "closing", word, exhibits, claim.cautions)
+                    sign = "" if word == Verdict.REPRODUCED else f"[{word}]"
+                    marks.append(Mark(figure.span, before, after, sign))
+        return marks
+
+    @property
+    def prominent_claims(self) -> list[Claim]:
+        """Sentences of the report that simply held are folded away, since the text shows them."""
+        return [claim for claim in self.claims if not _simply_held(claim)]
+
+    @property
+    def folded_claims(self) -> list[Claim]:
+        return [claim for claim in self.claims if _simply_held(claim)]
+
+    @property
+    def bound_figures(self) -> int:
+        return sum(len(claim.figures) for claim in self.claims)
+
+    @property
+    def cautions(self) -> list[str]:
+        return list(dict.fromkeys(caution for claim in self.claims for caution in claim.cautions))
+
+    @property
+    def recipes(self) -> list[str]:
+        return [recipe.code() for recipe in self.run.recipes_of(self.claims)]
+
+    @property
+    def judgements(self) -> str:
+        """A sentence on the parts of the typed result that are the model's opinion, if any are."""
+        result, schema = self.run.result, self.run.started.returns
+        names = judgements_in(result.value, schema) if result and schema else []
+        listed = ", ".join(name.removeprefix("value.") for name in names[:20])
+        return f"The model's judgement, which no program checked: {listed}." if names else ""
+
+    @property
+    def replication_summary(self) -> str:
+        assert self.replication is not None
+        found = Counter(figure.outcome for figure in self.replication.figures)
+        text = f"Two independent analyses agree on {found['agreed']} of {plural(found.total(), 'figure')}"
+        text += f", and differ on {found['disputed']}" * bool(found["disputed"])
+        return f"{text}." + f" The second did not compute {found['unanswered']}." * bool(found["unanswered"])
+
+
+def _simply_held(claim: Claim) -> bool:
+    return bool(claim.figures) and claim.verdict is Verdict.REPRODUCED
 
 
 def _effort(effort: str | None) -> str | None:

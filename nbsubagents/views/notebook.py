@@ -29,7 +29,7 @@ def notebook_text(state: RunState) -> str:
         cells.append(v4.new_markdown_cell("## Claims, checked on the data as it was shared"))
         if shared:
             cells.append(v4.new_code_cell("globals().update(deepcopy(_as_shared))"))
-        cells.append(v4.new_code_cell(evidence_cell(state.claims)))
+        cells.append(v4.new_code_cell(evidence_cell(state.claims, state)))
     for cell in cells:
         cell.metadata["nbsubagents"] = {}  # searches pass over these, and they are no evidence
     metadata = {"kernelspec": _KERNEL, "nbsubagents": {"run": state.id}}

@@ -1,9 +1,9 @@
-"""A model's Markdown as inert HTML, Markdown and text, with its unchecked figures marked."""
+"""A model's Markdown as inert HTML, Markdown and text, with some of its figures marked."""
 
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -14,41 +14,67 @@ from nbsubagents.schema.report import Unchecked
 from nbsubagents.views.inert import Markdown, clip, code_block, code_span, escape_markdown, visible
 
 MAX_CHARACTERS = 50_000
-UNCHECKED = "[?]"
 
 # Non-characters carry the marks through the parser. `visible` keeps them out of the text itself.
+# A marked piece is _OPEN, the mark's number in _DIGITS, the text, _CLOSE, and the number again.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_MARKED = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}?")
-_MARKS_IN_URL = re.compile("%EF%B7%9[01]")
+_DIGITS = str.maketrans("0123456789", "".join(chr(0xFDE0 + digit) for digit in range(10)))
+_EDGE = re.compile(f"([{_OPEN}{_CLOSE}])([\ufde0-\ufde9]*)")
+_HIDE_BRACKETS = str.maketrans("[]", "\ufdd2\ufdd3")
+_SHOW_BRACKETS = str.maketrans("\ufdd2\ufdd3", "[]")
+_MARKS_IN_URL = re.compile("%EF%B7%92.*?%EF%B7%93|%EF%B7%[9A][0-9]")
 _LINK = '<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer">'
-_MARK = r'<mark title="No reproduced claim covers this">\1<sup>?</sup></mark>'
 
 
-def to_html(text: str, unchecked: Sequence[Unchecked] = ()) -> Markup:
-    return Markup(_parser().render(_with_marks(text, unchecked)))
+class Mark(NamedTuple):
+    """A piece of the text to set apart, such as an unchecked figure."""
+
+    span: tuple[int, int]
+    before: str  # HTML
+    after: str
+    sign: str = ""  # what follows the piece in Markdown and in plain text
 
 
-def to_markdown(text: str, unchecked: Sequence[Unchecked] = ()) -> Markdown:
-    tree = SyntaxTreeNode(_parser().parse(_with_marks(text, unchecked)))
-    return Markdown(_blocks(tree))
+def to_html(text: str, marks: Sequence[Mark] = ()) -> Markup:
+    html = _parser().render(_with_marks(text, marks))
+    by_number = {str(number).translate(_DIGITS): mark for number, mark in enumerate(marks)}
+
+    def tag(edge: re.Match[str]) -> str:
+        mark = by_number.get(edge[2])
+        return "" if mark is None else mark.before if edge[1] == _OPEN else mark.after
+
+    return Markup(_EDGE.sub(tag, html))
 
 
-def to_text(text: str, unchecked: Sequence[Unchecked] = ()) -> str:
-    return _spell_marks(_with_marks(text, unchecked)).strip()
+def to_markdown(text: str, marks: Sequence[Mark] = ()) -> Markdown:
+    # A sign such as "[?]" could make a link with what follows, so its brackets are put in last.
+    hidden = [mark._replace(sign=mark.sign.translate(_HIDE_BRACKETS)) for mark in marks]
+    return Markdown(_blocks(SyntaxTreeNode(_parser().parse(_with_signs(text, hidden)))))
 
 
-def _with_marks(text: str, unchecked: Sequence[Unchecked]) -> str:
+def to_text(text: str, marks: Sequence[Mark] = ()) -> str:
+    return _with_signs(text, marks).strip()
+
+
+def _with_marks(text: str, marks: Sequence[Mark]) -> str:
     text = clip(text, MAX_CHARACTERS)
     pieces, done = [], 0
-    for start, end in sorted(item.span for item in unchecked if item.span):
+    for number, ((start, end), *_) in sorted(enumerate(marks), key=lambda pair: pair[1].span):
         if done <= start < end <= len(text):
-            pieces += [visible(text[done:start]), _OPEN, visible(text[start:end]), _CLOSE]
+            digits = str(number).translate(_DIGITS)
+            pieces += [visible(text[done:start]), _OPEN, digits, visible(text[start:end])]
+            pieces += [_CLOSE, digits]
             done = end
     return "".join([*pieces, visible(text[done:])])
 
 
+def _with_signs(text: str, marks: Sequence[Mark]) -> str:
+    signs = {_CLOSE + str(n).translate(_DIGITS): mark.sign for n, mark in enumerate(marks)}
+    return _EDGE.sub(lambda edge: signs.get(edge[0], ""), _with_marks(text, marks))
+
+
 def _spell_marks(text: str) -> str:
-    return text.replace(_OPEN, "").replace(_CLOSE, UNCHECKED)
+    return text.translate(_SHOW_BRACKETS)
 
 
 class _Parser(MarkdownIt):
@@ -65,8 +91,8 @@ def _parser() -> MarkdownIt:
     # Without its rule an image is a link, which loads nothing until it is clicked.
     parser.enable(["table", "strikethrough"]).disable(["image", "reference"])
     rules: dict[str, Callable[[Token], str]] = {
-        "text": _marked_html,
-        "code_inline": lambda token: f"<code>{_marked_html(token)}</code>",
+        "text": _text_html,
+        "code_inline": lambda token: f"<code>{_text_html(token)}</code>",
         "code_block": _code_html,
         "fence": _code_html,
         "link_open": lambda token: _LINK.format(escape(token.attrs["href"])),
@@ -83,12 +109,12 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def _marked_html(token: Token) -> str:
-    return _MARKED.sub(_MARK, str(escape(token.content))).replace(_CLOSE, "")
+def _text_html(token: Token) -> str:
+    return str(escape(token.content))
 
 
 def _code_html(token: Token) -> str:
-    return f"<pre><code>{_marked_html(token)}</code></pre>\n"
+    return f"<pre><code>{_text_html(token)}</code></pre>\n"
 
 
 def _blocks(parent: SyntaxTreeNode) -> str:

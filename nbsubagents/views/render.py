@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nbsubagents.schema.text import one_line, plural
-from nbsubagents.views import columns, inert, styles, words
+from nbsubagents.views import columns, evidence, inert, styles, words
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -64,6 +64,7 @@ def _environment(suffix: str) -> "Environment":
         clip=inert.clip,
         align=columns.align,
         one_line=one_line,
+        shown=evidence.shown,
         inset=lambda text, width: textwrap.indent(inert.visible(text).rstrip(), " " * width),
     )
     return environment

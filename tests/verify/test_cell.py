@@ -13,7 +13,7 @@ def test_the_cell_of_honest_claims_runs_and_leaves_the_notebooks_data_alone(worl
         world.claim(text, **({"code": evidence} if isinstance(evidence, str) else evidence))
     world.claim("153 are refunded.", "orders = orders[orders.refunded]\nlen(orders)")
     world.claim("The mean age is 56.", "print(np.mean(trial.age))")
-    cell = evidence_cell(world.state.claims)
+    cell = evidence_cell(world.state.claims, world.state)
     namespace = shared()
     exec(cell, namespace)
     assert cell.startswith("# Evidence from nbsubagents\n")
@@ -25,7 +25,7 @@ def test_the_cell_of_honest_claims_runs_and_leaves_the_notebooks_data_alone(worl
 def test_the_cell_asserts_only_what_the_text_states_and_in_the_values_own_terms(world):
     world.claim("There are 1,500 users.", "len(users)")
     world.claim("Pro churns at 10.3%.", 'plans = users.groupby("plan")\nplans.churned.mean()')
-    assert evidence_cell(world.state.claims) == textwrap.dedent("""\
+    assert evidence_cell(world.state.claims, world.state) == textwrap.dedent("""\
         # Evidence from nbsubagents
         from math import isclose
 

@@ -44,6 +44,7 @@ class Agent:
         self._place_in_batch = AsyncExitStack()
         self._entering_worktree: asyncio.Task[None] | None = None
         self._is_equipped = False
+        self._partial: Findings | None = None  # of a last message that a limit called for
 
     async def live(self) -> None:
         control = self._control
@@ -100,10 +101,11 @@ class Agent:
                 replies.after_tools()
                 self._check.give_up_if_hopeless()
             if limit:
-                raise limit
+                break
             if step == "report" and (findings := await self._conclude(turns_left, reserved)):
                 return findings
-        raise out_of_turns
+        self._partial = await self._check.so_far(replies.text, is_report=replies.is_report, may_run=True)
+        raise limit or out_of_turns
 
     async def _conclude(self, turns_left: int, reserved: int) -> Findings | None:
         """The findings if the report stands, or None if the agent has more to read or to mend."""
@@ -114,7 +116,7 @@ class Agent:
             return None
         findings = await self._check.judge(self._replies.text, may_send_back=turns_left > reserved)
         if findings:
-            findings = await children.review(findings)
+            findings = await children.take_second_looks(findings)
         return findings if findings and control.close_inbox(only_if_empty=True) else None
 
     async def _set_up(self) -> None:
@@ -136,8 +138,9 @@ class Agent:
             sandboxed=spec.sandboxed,
         )
         self._children = Children(control, spec, self._session, run_agent)
-        self._check = ReportCheck(control, spec, hooks)
         self._tools = ToolCaller(control, spec, toolbox, hooks)
+        permit = self._permit_python if "Python" in toolbox.names else None
+        self._check = ReportCheck(control, spec, self._session, permit, hooks)
         self._toolbox, self._is_equipped = toolbox, True
         if spec.isolation == "remote" and "Python" in spec.toolset.names:
             await self._session.move_to_cluster()
@@ -149,6 +152,9 @@ class Agent:
                 control.note(warning)
             if greeting.context.strip():
                 prompt.tell(control, greeting.context, origin="hook")
+
+    async def _permit_python(self, code: str) -> None:
+        await self._tools.permit_python(code, self._session.confinement)
 
     async def _enter_worktree(self, worktree: ev.Worktree | None) -> None:
         root, notes = self._control.root, list[str]()
@@ -196,6 +202,10 @@ class Agent:
     async def _tear_down(self, ending: ev.Finished) -> ev.Finished:
         control = self._control
         if self._is_equipped:
+            if ending.status is not Status.DONE and not ending.findings.failures:
+                replies = self._replies
+                findings = self._partial or await self._check.so_far(replies.text, is_report=replies.is_report, may_run=False)
+                ending = ending.model_copy(update={"findings": findings})
             closing = self._session.close(control.stopping)
             await asyncio.gather(self._children.stop_all(), closing, self._toolbox.close())
             prompt.close_open_calls(control, notice("call_abandoned"))
@@ -215,9 +225,7 @@ class Agent:
 
     def _take_stock(self, ending: ev.Finished) -> ev.Finished:
         """Add to an ending the variables that were stored, and what a replay must check."""
-        control, session, findings = self._control, self._session, ending.findings
-        if ending.status is not Status.DONE and findings.text and not findings.failures:
-            findings = self._check.audit(findings.text)
+        control, session = self._control, self._session
         files, searches = inputs_of(control.state, self._spec.scope, self._launch.scope)
         if control.parent is None:
             index_edits(control.state, control.store)
@@ -225,7 +233,7 @@ class Agent:
         variables = {name: value for old in earlier for name, value in old.variables.items()}
         for name in session.not_kept:
             variables.pop(name, None)
-        stock = {"findings": findings, "files": files, "searches": searches}
+        stock = {"files": files, "searches": searches}
         kept = {"variables": variables | session.kept, "not_kept": session.not_kept}
         return ending.model_copy(update={**stock, **kept})
 

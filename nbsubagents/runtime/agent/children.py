@@ -13,6 +13,7 @@ from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.replay.key import definition_digest
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
+from nbsubagents.runtime.report.second_looks import ReplicationLook, ReviewLook, SecondLook
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, make_brief
 from nbsubagents.schema.errors import InputError, ToolError, unknown
@@ -94,7 +95,8 @@ class Children:
     def _spawn(self, spec: AgentSpec) -> RunControl:
         control = self._control
         spec.check()
-        identity = {} if spec.fork_of else {"definition": definition_digest(spec.definition)}
+        is_listed = not (spec.fork_of or spec.fills_blanks)
+        identity = {"definition": definition_digest(spec.definition)} if is_listed else {}
         journal = Journal.create(control.store, spec.first_record(identity, control.state.id))
         child = RunControl(journal, spec.brief, control.variables, control)
         control.adopt(child)
@@ -173,22 +175,23 @@ class Children:
         await child.finished()
         return Outcome(child_report(child.state))
 
-    async def review(self, findings: Findings) -> Findings:
-        if not self._spec.brief.review:
-            return findings
-        text = review_brief(self._control.state, findings, self._control.users_words().strip())
-        try:
-            brief = make_brief(text, "reviewer", {"description": "Review of the method"})
-            reviewer = self._spawn(self._child_spec(brief))
-        except InputError as error:
-            self._control.note(f"There is no review. {error}")
-            return findings
-        self._control.state.live.activity = "being reviewed"
-        await self._report_of(reviewer)
-        state = reviewer.state
-        opinion = state.findings.text or (state.finished and state.finished.error) or ""
-        review = Review(run=state.id, text=opinion, status=state.status)
-        return findings.model_copy(update={"review": review})
+    async def take_second_looks(self, findings: Findings) -> Findings:
+        """The findings with the review and the replication that the user asked for, if any."""
+        brief, control = self._spec.brief, self._control
+        wanted = {ReviewLook: brief.review, ReplicationLook: brief.replicate}
+        started: dict[SecondLook, RunControl] = {}
+        for kind in filter(wanted.get, wanted):
+            look = kind(control.state, findings, control.users_words())
+            try:
+                started[look] = self._spawn(self._child_spec(await asyncio.to_thread(look.brief)))
+            except InputError as error:
+                control.note(f"There is no {look.name}. {error}")
+        for look, child in started.items():
+            control.state.live.activity = f"waiting for its {look.name}"
+            await self._report_of(child)
+            found = await asyncio.to_thread(look.read, child.state)
+            findings = findings.model_copy(update={look.name: found})
+        return findings
 
     async def stop_all(self) -> None:
         for delivery in self._awaited.values():

@@ -92,6 +92,7 @@ def system_prompt(spec: AgentSpec, tool_names: list[str]) -> list[Json]:
         folder=scope.key(scope.cwd),
         other_folders=[scope.show(folder) for folder in scope.additional_dirs if folder != manual],
         manual=scope.show(manual) if manual in scope.additional_dirs else None,
+        binds="Python" in tool_names,
         runs_code=not {"Python", "Bash"}.isdisjoint(tool_names),
         sandboxed=spec.sandboxed,
         in_worktree=spec.isolation == "worktree",

@@ -17,6 +17,7 @@ _OUTPUT_LIMIT = "Its replies kept running into the output limit, which `max_outp
 class Replies:
     def __init__(self, control: RunControl) -> None:
         self.is_paused = False  # the API's own tools are at work, so nothing may be added
+        self.is_report = False  # the last reply was offered as the report
         self._control = control
         self._text = ""
         self._continues = False  # the last reply was cut off, and the next one finishes it
@@ -40,7 +41,8 @@ class Replies:
         if reason == "model_context_window_exceeded":
             raise LimitReached("context", "Its context is full.")
         is_whole = reason in ("end_turn", "stop_sequence", "tool_use") and not calls
-        if (reason == "tool_use" and calls) or (is_whole and (has_words or awaits_children)):
+        self.is_report = is_whole and (has_words or awaits_children)
+        if self.is_report or (reason == "tool_use" and calls):
             self._stumbles = 0
             return "run tools" if calls else "report"
         if is_whole:

@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,6 +15,12 @@ from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.report.report import Report
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
+from nbsubagents.runtime.agent.figure_check import FigureCheck
+from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.schema.base import Json
+from nbsubagents.schema.judgement import without_judgements
+from nbsubagents.verify.bound import MendError
+from nbsubagents.verify.result_fields import ResultFields
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.report import Findings, Verdict
 from nbsubagents.schema.text import one_line
@@ -21,8 +29,7 @@ from nbsubagents.tools.user import in_daemon_thread
 from nbsubagents.verify.audit import audit, count_words
 from nbsubagents.verify.checker import ClaimChecker
 
-_MOST_RETURNS = 2  # for failures; unchecked figures go back once
-_MOST_HOOK_BLOCKS = 8
+_MOST_RETURNS = {"failure": 2, "figure": 2, "unchecked": 1, "mend": 2, "hook": 8}
 
 
 class NoResult(SubagentsError):
@@ -32,25 +39,46 @@ class NoResult(SubagentsError):
 
 
 class ReportCheck:
-    def __init__(self, control: RunControl, spec: AgentSpec, hooks: Hooks | None) -> None:
-        self._control, self._spec, self._scope, self._hooks = control, spec, spec.scope, hooks
-        self._returned_for_failure = 0
-        self._returned_for_figures = False
-        self._hook_blocks = 0
+    """`permit` says whether the agent may run some Python. It is None if it has no such tool."""
+
+    def __init__(
+        self,
+        control: RunControl,
+        spec: AgentSpec,
+        session: PythonSession,
+        permit: Callable[[str], Awaitable[None]] | None,
+        hooks: Hooks | None,
+    ) -> None:
+        self._control, self._spec, self._session = control, spec, session
+        self._permit, self._hooks = permit, hooks
+        self._figures = FigureCheck(control, spec, session, permit)
+        self._sent_back: Findings | None = None  # the last report, while the agent mends it
+        self._last_reply = ""
+        self._returns: Counter[str] = Counter()  # how often it has gone back, for each cause
         self._invalid_results: list[str] = []
+        self._result_access: Json = {}
 
     def result_tool(self) -> Result | None:
-        result_type = self._spec.result_type
-        if result_type is None:
+        if (result_type := self._spec.result_type) is None:
             return None
-        return Result(result_type, self._accept, self._invalid_results.append)
+        evaluate = self._evaluate if self._permit else None
+        return Result(result_type, self._accept, self._invalid_results.append, evaluate)
 
-    def _accept(self, value: object) -> None:
+    async def _evaluate(self, expression: str) -> object:
+        assert self._permit is not None
+        await self._permit(expression)
+        value, self._result_access = await self._session.whole_value(expression)
+        return value
+
+    def _accept(self, value: object, expression: str | None) -> None:
         self._invalid_results.clear()
-        self._control.record(ev.Resulted(value=value))
+        self._control.record(ev.Resulted(value=value, expression=expression))
+        checked = without_judgements(value, self._control.state.started.returns or {})
+        fields = ResultFields(expression, checked, self._result_access) if expression else None
+        self._figures.result_fields = fields
 
     def give_up_if_hopeless(self) -> None:
-        if len(self._invalid_results) > _MOST_RETURNS:
+        if len(self._invalid_results) > _MOST_RETURNS["failure"]:
             raise NoResult(
                 Findings(text=self._control.state.last_words, failures=[self._no_result()])
             )
@@ -62,49 +90,71 @@ class ReportCheck:
             )
         return "No result was handed in with the Result tool."
 
-    def audit(self, text: str) -> Findings:
-        """A report with its questions, and with the figures and citations that nothing backs."""
-        state = self._control.state
-        words = [self._control.users_words(), state.started.brief, *state.told_by("parent")]
-        value = state.result.value if state.result else None
-        found = audit(text, value, state, self._scope, "\n".join(words))
-        return Findings(text=text, unchecked=found.unchecked, questions=found.questions)
-
-    async def judge(self, text: str, *, may_send_back: bool) -> Findings | None:
+    async def judge(self, reply: str, *, may_send_back: bool) -> Findings | None:
         """The findings, or None if the report has gone back to the agent."""
+        try:
+            message = self._figures.mended(reply)
+        except MendError as error:
+            if may_send_back and self._goes_back(mend=True):
+                tell(self._control, str(error), origin="checker")
+                return None
+            message = self._figures.message
         outdated = await self._outdated_commands()
-        findings = await asyncio.to_thread(self.audit, text)
-        lacks_result = self._spec.result_type is not None and self._control.state.result is None
-        failures = [self._no_result()] if lacks_result else await self._failed_checks(findings)
-        most = self._spec.brief.max_words
-        if most and (words := count_words(text)) > most:
-            failures.append(f"The report has {words} words, and the limit is {most}.")
-        for_failure = bool(failures) and self._returned_for_failure < _MOST_RETURNS
-        for_figures = bool(findings.unchecked or outdated) and not self._returned_for_figures
-        if may_send_back and (for_failure or for_figures):
-            self._returned_for_failure += for_failure
-            self._returned_for_figures |= for_figures
-            figures = findings.unchecked if for_figures else []
-            tell(self._control, feedback(text, failures + outdated, figures), origin="checker")
+        findings = self._sent_back = await self._figures.check(message)
+        self._last_reply = reply
+        failures, failing = await self._failures(findings), self._figures.failing(findings)
+        unchecked = [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
+        if may_send_back and self._goes_back(
+            failure=bool(failures), figure=bool(failing), unchecked=bool(unchecked or outdated)
+        ):
+            complaints, binds = self._figures.complaints(failing + unchecked), bool(self._permit)
+            has_unchecked = any(item not in failing for item in unchecked)
+            text = feedback(failures + outdated, complaints, has_unchecked=has_unchecked, binds=binds)
+            tell(self._control, text, origin="checker")
             return None
-        if objection := await self._hook_objection(text):
-            if may_send_back and self._hook_blocks < _MOST_HOOK_BLOCKS:
-                self._hook_blocks += 1
-                tell(
-                    self._control, f"A hook does not let you finish yet: {objection}", origin="hook"
-                )
+        if objection := await self._hook_objection(findings.text):
+            if may_send_back and self._goes_back(hook=True):
+                text = f"A hook does not let you finish yet: {objection}"
+                tell(self._control, text, origin="hook")
                 return None
             failures.append(f"A stop hook still objects: {objection}")
         findings = findings.model_copy(update={"failures": failures})
-        if lacks_result:
+        if self._lacks_result:
             raise NoResult(findings)
         return findings
+
+    async def so_far(self, words: str, *, is_report: bool, may_run: bool) -> Findings:
+        """The findings of a run that a limit, a stop or an error ended after these last words."""
+        if self._sent_back and (not is_report or words == self._last_reply):
+            return self._sent_back
+        with suppress(MendError):
+            words = self._figures.mended(words)
+        if may_run:
+            return await self._figures.check(words)
+        return await asyncio.to_thread(self._figures.without_running, words)
+
+    def _goes_back(self, **causes: bool) -> bool:
+        """Whether any of these causes may still send the report back. If so, they are counted."""
+        live = [c for c, holds in causes.items() if holds and self._returns[c] < _MOST_RETURNS[c]]
+        self._returns.update(live)
+        return bool(live)
+
+    @property
+    def _lacks_result(self) -> bool:
+        return self._spec.result_type is not None and self._control.state.result is None
+
+    async def _failures(self, findings: Findings) -> list[str]:
+        failures = [self._no_result()] if self._lacks_result else await self._failed_checks(findings)
+        most = self._spec.brief.max_words
+        if most and (words := count_words(findings.text)) > most:
+            failures.append(f"The report has {words} words, and the limit is {most}.")
+        return failures
 
     async def _outdated_commands(self) -> list[str]:
         """Tests that passed before a later edit say nothing about the files as they are left."""
         control, outdated = self._control, []
-        checker = ClaimChecker(control.state, self._scope, None, control.users_words)
-        for claim in control.state.claims:
+        checker = ClaimChecker(control.state, self._spec.scope, None, control.users_words)
+        for claim in control.state.made_claims:
             if claim.evidence.command and claim.verdict is Verdict.REPRODUCED:
                 now = (await checker.check(claim.text, claim.evidence)).claim
                 if now.verdict is not Verdict.REPRODUCED:
@@ -118,7 +168,7 @@ class ReportCheck:
     async def _hook_objection(self, text: str) -> str | None:
         if self._hooks is None:
             return None
-        result = await self._hooks.stop(text, self._hook_blocks > 0)
+        result = await self._hooks.stop(text, self._returns["hook"] > 0)
         for warning in result.warnings:
             self._control.note(warning)
         blocks = result.decision == "block" and not result.halt

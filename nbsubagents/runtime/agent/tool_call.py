@@ -15,7 +15,7 @@ from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
-from nbsubagents.schema.access import Access
+from nbsubagents.schema.access import Access, Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError, ToolError, unknown
 from nbsubagents.tools.base import Outcome, Tool
@@ -110,6 +110,15 @@ class ToolCaller:
         if call.tool == "Read" and access.path and not outcome.is_error:
             outcome.text += await self._instructions_for(access.path)
         return outcome
+
+    async def permit_python(self, code: str, confinement: Confinement) -> None:
+        """Raise `Denied` unless a call of the Python tool could run this code as it stands."""
+        access = Access("Python", "execute", {"code": code}, confinement=confinement)
+        before = await self._before(Call("report", "Python", access.input), access)
+        if before.decision == "block" or before.updated_input not in (None, access.input):
+            raise Denied(f"Blocked by a hook: {before.reason or 'it would change the code.'}")
+        state, policy = self._control.state, self._spec.policy
+        await self._launch.approver.permit(state, policy, access, lambda: (code, "python"), before)
 
     def _find(self, name: str) -> Tool[Any]:
         """The prompt of a fork or a resumed run may list more than the run may now use."""

@@ -207,6 +207,45 @@ class Run:
         """
         return self._runs.add(start.start_fork(self._resources, self._control, brief, options))
 
+    def replicate(self) -> Report:
+        """Have a second agent compute the report's figures, wait for it, and return the report.
+
+        That agent gets the same data and the report with its figures blanked, but no code. This
+        can expose a true number in a false sentence. `report.replication` has the comparison.
+
+        Examples
+        --------
+        >>> disputed = run.replicate().replication.disputed
+        """
+        return self._look_again("replication")
+
+    def review(self) -> Report:
+        """Ask a second agent for its opinion of the method, wait for it, and return the report.
+
+        That agent sees the report with its evidence. Its opinion is `report.review`.
+        """
+        return self._look_again("review")
+
+    def _look_again(self, name: str) -> Report:
+        from nbsubagents.runtime.report.second_looks import ReplicationLook, ReviewLook
+
+        control, state = self._control, self._state
+        ending = self._finished(f"It can have a {name} when it ends")
+        if state.prompt and state.prompt.worktree:
+            raise InputError(f"A run in a worktree can have a {name} only if its launch asks.")
+        kind = ReviewLook if name == "review" else ReplicationLook
+        look = kind(state, ending.findings, control.users_words())
+        second = self._runs.add(start.start_beside(self._resources, control, look.brief()))
+        wait_for(control_of(second).has_ended)
+        found = look.read(control_of(second).state)
+        if state.finished is not ending:
+            raise InputError(f"The report has changed since. The {name} is the run {second.id}.")
+        if getattr(ending.findings, name) is None or found.run != getattr(ending.findings, name).run:
+            control.journal.add_appraisal(ev.Appraised.model_validate({name: found}))
+        report = self.report
+        assert report is not None
+        return report
+
     def take(self, name: str) -> Any:
         """Return a table, array or plain value that the agent left in a variable.
 

@@ -95,6 +95,8 @@ class Subagents(Settings):
             Your own tests. Each is given the report, and a failure sends the report back.
         review : bool, default False
             Have a second agent give its opinion of the method.
+        replicate : bool, default False
+            Have a second agent compute the report's figures without seeing them, and compare.
         max_turns : int, optional
             The most model calls that this agent may make.
         max_words : int, optional

@@ -1,6 +1,7 @@
 """A worker with shared data, the fresh reruns that check its results, and the values it leaves."""
 
 import asyncio
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,11 @@ from nbsubagents.schema.access import Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.schema.recipe import Proof, Recipe
+from nbsubagents.schema.text import one_line
+from nbsubagents.execution.recipe import History, prove, prove_again
+from nbsubagents.execution.child.recipe.whole import WHOLE
+from nbsubagents.verify.evidence.sources import is_admissible
 from nbsubagents.tools.python import PYTHON_SECONDS
 
 KEPT_BYTES = 256_000_000
@@ -58,6 +64,7 @@ class PythonSession:
         self._worker: Worker | RemoteWorker = Worker(self.place, self._variables)
         self._recorded = state.recorded_values
         self._loaded: dict[str, tuple[str, bytes]] = {}
+        self._history = History()
         self._busy = asyncio.Lock()
         self._seated = False
         self._vacated = False
@@ -77,18 +84,71 @@ class PythonSession:
 
     async def execute(self, code: str) -> tuple[Execution, Effects]:
         async with self._busy:
-            if not self._seated:
-                self._state.live.activity = "waiting for a worker"
-                await self._seats.take(self)
-                self._seated = True
-                self._state.live.activity = ""
-            await self._load_recorded()
-            execution = await self._worker.run(code, PYTHON_SECONDS)
+            execution = await self._run(code)
         if self._vacated:
             self._vacated = False
             execution = replace(execution, output=f"[{notice('worker_gone')}]\n{execution.output}")
         reads = await asyncio.to_thread(self._digests, [*execution.opened, *execution.listed])
         return execution, Effects(reads=reads, unconfined=not self._sandboxed)
+
+    async def _run(self, code: str) -> Execution:
+        if not self._seated:
+            self._state.live.activity = "waiting for a worker"
+            await self._seats.take(self)
+            self._seated = True
+            self._state.live.activity = ""
+        await self._load_recorded()
+        execution = await self._worker.run(code, PYTHON_SECONDS)
+        self._history.add(code, execution)
+        return execution
+
+    async def whole_value(self, expression: str) -> tuple[object, Json]:
+        """The value of an expression as JSON, and how code reaches each of its fields."""
+        async with self._busy:
+            await self._run("")  # starts the worker, if no call has
+            reply = await self._worker.evaluate([f"{WHOLE}({expression})"], PYTHON_SECONDS)
+        match reply:
+            case {"values": [{"json": str(text), "fields": dict(fields)}]}:
+                with suppress(ValueError, RecursionError):
+                    return json.loads(text), fields
+            case {"values": [{"error": str(error)}]} | {"error": str(error)}:
+                raise ToolError(one_line(error, 500))
+        raise ToolError("Python gave no value.")
+
+    def code_to_prove(self, expressions: list[str]) -> str:
+        """All that `prove` might run, for the user and for hooks to judge."""
+        steps = Recipe(steps=self._history.steps).code()
+        heading = "# To check the report, as much of this as is needed runs again.\n" * bool(steps)
+        return f"{heading}{steps}\n\n# The report's figures:\n".lstrip() + "\n".join(expressions)
+
+    async def prove(self, expressions: list[str]) -> tuple[Proof, Effects]:
+        """Rebuild the expressions in a fresh process, from the code that this worker has run."""
+        async with self._busy:
+            await self._load_recorded()
+            live = self._worker.evaluate if self._seated else None
+            proof = await prove(expressions, self._history, live, self._fresh, PYTHON_SECONDS)
+        return proof, await asyncio.to_thread(self._reads_of, proof)
+
+    async def prove_again(self, expressions: list[str], recipe: Recipe) -> Proof:
+        await self._load_recorded()
+        return await prove_again(expressions, recipe, self._fresh, PYTHON_SECONDS)
+
+    async def _fresh(self, job: Json, timeout: float) -> Json:
+        if isinstance(self._worker, RemoteWorker):
+            return await self._worker.rerun(job, timeout)
+        checkers = self._resources.checkers
+        return await checkers.rerun(self.place, self._variables, self._loaded, job, timeout)
+
+    def _reads_of(self, proof: Proof) -> Effects:
+        """Raises ToolError if the recipe read a file that cannot be evidence, such as a report."""
+        opened = list(map(Path, proof.opened))
+        for path in opened:
+            if not is_admissible(path, self._scope):
+                raise ToolError(f"It reads {self._scope.show(path)}, which cannot be evidence.")
+        reads = self._digests([*opened, *map(Path, proof.listed)])
+        # No lines: the code read these files, and the model was shown nothing of them.
+        unseen = [read.model_copy(update={"lines": (0, 0)}) for read in reads]
+        return Effects(reads=unseen, unconfined=not self._sandboxed)
 
     async def observe(self, code: str) -> Json:
         """Run a claim's code in a fresh process."""
@@ -178,5 +238,6 @@ class PythonSession:
                     self.kept[name] = await asyncio.to_thread(self._save, kind, data)
             finally:
                 await self._worker.close()
+                self._history.clear()
                 self._seated = False
                 self._seats.leave(self)

@@ -98,6 +98,7 @@ def _effects_here(state: RunState) -> Iterator[Effects]:
     for call in list(state.calls.values()):
         if call.result and call.result.effects:
             yield call.result.effects
+    yield from (event.effects for event in list(state.events) if isinstance(event, ev.Proved))
     for child in state.children:
         if not _has_worktree(child):
             yield from _effects_here(child)

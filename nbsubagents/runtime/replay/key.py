@@ -1,5 +1,6 @@
 """What makes two launches the same work, so that one can be replayed for the other."""
 
+from nbsubagents.definitions.built_in import wording_as_first_released
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.runtime.replay import functions
@@ -13,7 +14,8 @@ PERMISSIONS = "permissions"
 
 
 def definition_digest(definition: AgentDefinition) -> str:
-    return digest(definition.model_dump(mode="json", exclude={"source", "scope", "warnings"}))
+    fields = definition.model_dump(mode="json", exclude={"source", "scope", "warnings"})
+    return digest(fields | wording_as_first_released(definition))
 
 
 def identity_of(spec: AgentSpec) -> Identity:
@@ -31,6 +33,7 @@ def identity_of(spec: AgentSpec) -> Identity:
         "returns": spec.result_type and spec.result_type.schema,
         "checks": [[functions.source(check), functions.inputs(check)] for check in brief.checks],
         "review": brief.review,
+        "replicate": brief.replicate,
         "max_turns": limits.max_turns,
         "max_words": limits.max_words,
         "timeout": limits.timeout,

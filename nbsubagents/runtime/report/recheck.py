@@ -19,7 +19,9 @@ from nbsubagents.schema.access import Access
 from nbsubagents.schema.brief import check_share, make_brief
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.report import Claim
+from nbsubagents.verify.bound import judge_again
 from nbsubagents.verify.checker import ClaimChecker
+from nbsubagents.verify.findings import with_cautions
 
 
 def recheck(
@@ -39,7 +41,7 @@ def recheck(
     given, names = check_share(share), [variable.name for variable in control.variables]
     for name in given.keys() - set(names):
         raise InputError(unknown("shared variable", name, names))
-    code = "\n\n".join(claim.evidence.code for claim in state.claims if claim.evidence.code)
+    code = code_behind(state)
     present = [_as_it_is_now(variable, given) for variable in control.variables if code]
     data = SharedData(resources.snapshots, present)
     try:
@@ -51,6 +53,14 @@ def recheck(
         return result_of(_recheck(launch, control, state, data, code))
     finally:
         data.release()
+
+
+def code_behind(state: RunState) -> str:
+    """All the code that checking a run's claims again would run."""
+    parts = [claim.evidence.code for claim in state.claims if claim.evidence.code]
+    parts += [recipe.code() for recipe in state.recipes_of(state.claims)]
+    parts += ["\n".join(f.expression for f in claim.figures) for claim in state.claims]
+    return "\n\n".join(filter(None, parts))
 
 
 def _as_it_is_now(variable: Variable, given: Mapping[str, object]) -> Variable:
@@ -78,6 +88,18 @@ async def _recheck(
             raise InputError(f"The claims' code was not run. {denial}") from None
     checker = ClaimChecker(state, scope, session.observe, control.users_words)
     try:
-        return [await checker.recheck(claim) for claim in state.claims]
+        again = {c.number: await checker.recheck(c) for c in state.claims if not c.figures}
+        for recipe_id in dict.fromkeys(c.evidence.recipe for c in state.claims if c.figures):
+            bound = [c for c in state.claims if c.figures and c.evidence.recipe == recipe_id]
+            again |= {c.number: c for c in await _recheck_bound(bound, state, session)}
+        return [again[claim.number] for claim in state.claims]
     finally:
         await session.close()
+
+
+async def _recheck_bound(claims: list[Claim], state: RunState, session: PythonSession) -> list[Claim]:
+    """These claims share a recipe, which is run once for all of them."""
+    expressions = [figure.expression for claim in claims for figure in claim.figures]
+    proof = await session.prove_again(expressions, state.recipe_of(claims[0]))
+    text = state.findings.text
+    return await asyncio.to_thread(lambda: with_cautions(judge_again(claims, proof, text), proof))

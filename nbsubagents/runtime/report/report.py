@@ -14,7 +14,7 @@ from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import RunError
-from nbsubagents.schema.report import Actions, Claim, Findings, Review, Status
+from nbsubagents.schema.report import Actions, Claim, Figure, Findings, Replication, Review, Status
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import ResultType
 from nbsubagents.views.card import card_bundle
@@ -42,7 +42,7 @@ class Report:
 
     @property
     def text(self) -> str:
-        """The agent's final message, in Markdown."""
+        """The agent's final message in Markdown, as a reader sees it: without its bindings."""
         return self._state.findings.text
 
     @cached_property
@@ -64,12 +64,28 @@ class Report:
     @property
     def claims(self) -> list[Claim]:
         """Each statement that was checked, as a `Claim` with its evidence and verdict."""
-        return list(self._state.claims if self._rechecked is None else self._rechecked)
+        state = self._state
+        return state.with_code(state.claims if self._rechecked is None else self._rechecked)
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Each figure that is bound to code, with its `text`, `expression`, `value` and `verdict`.
+
+        Examples
+        --------
+        >>> values = {figure.text: figure.value for figure in report.figures}
+        """
+        return [figure for claim in self.claims for figure in claim.figures]
 
     @property
     def unchecked(self) -> list[str]:
         """The figures and citations in the text that nothing backs, as they were written."""
         return list(dict.fromkeys(item.text for item in self._state.findings.unchecked))
+
+    @property
+    def from_brief(self) -> list[str]:
+        """The figures in the text that only repeat the brief. The data has not confirmed them."""
+        return list(dict.fromkeys(item.text for item in self._state.findings.from_brief))
 
     @property
     def questions(self) -> list[str]:
@@ -85,6 +101,15 @@ class Report:
     def review(self) -> Review | None:
         """A second agent's opinion of the method, with its `text`, or None if none was asked."""
         return self._state.findings.review
+
+    @property
+    def replication(self) -> Replication | None:
+        """How a second, independent analysis compares, or None if none was asked for.
+
+        Its `figures` each have the `first` and the `second` `Figure`, and an `outcome`. Its
+        `agreed` and `disputed` list those with each outcome.
+        """
+        return self._state.findings.replication
 
     @property
     def actions(self) -> Actions:
@@ -138,7 +163,7 @@ class Report:
         """
         from nbsubagents.verify.cell import evidence_cell
 
-        code = evidence_cell(self.claims)
+        code = evidence_cell(self.claims, self._state)
         frontend.current().insert_cell(code)
         return code
 

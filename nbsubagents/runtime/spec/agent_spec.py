@@ -28,6 +28,9 @@ from nbsubagents.tools.result import ResultType
 from nbsubagents.tools.user import check_function
 
 
+REPLICATOR = "the replicator"  # the source of its definition
+
+
 @dataclass(frozen=True, eq=False)
 class AgentSpec:
     """An agent's type, model, tools, scope and limits. Make one with a `for_` method."""
@@ -143,6 +146,11 @@ class AgentSpec:
     def worktree(self) -> ev.Worktree | None:
         """The worktree that it works in, which may be its parent's."""
         return self.own_worktree or (self.parent.worktree if self.parent else None)
+
+    @property
+    def fills_blanks(self) -> bool:
+        """Whether it replicates a report, and so binds numbered blanks in place of figures."""
+        return self.definition.source == REPLICATOR
 
     @property
     def can_write(self) -> bool:

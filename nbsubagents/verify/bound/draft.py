@@ -32,8 +32,9 @@ class Judged:
 class Draft:
     """A final message as the agent wrote it. Reading it evaluates nothing, and never raises."""
 
-    def __init__(self, message: str) -> None:
-        self.message = message
+    def __init__(self, message: str, *, fills_blanks: bool = False) -> None:
+        """With `fills_blanks`, a figure such as `#3` stands for whatever its expression gives."""
+        self.message, self._fills_blanks = message, fills_blanks
         self._bindings = find_bindings(message)
         self._sound = [binding for binding in self._bindings if not binding.problem]
         self.expressions = list(dict.fromkeys(binding.expression for binding in self._sound))
@@ -42,7 +43,7 @@ class Draft:
 
     def judge(self, proof: Proof | None, *, refusal: str = "") -> Judged:
         """Without a proof, every figure is unsupported, and `refusal` is the reason."""
-        judge = Judge(proof, refusal)
+        judge = Judge(proof, refusal, fills_blanks=self._fills_blanks)
         inline = [(b.figure, b.expression) for b in self._sound if b.figure is not None]
         decimal = judge.decimal_mark(inline, self._layout_without_tables().text)
         tables = {b: judge.table_text(b.expression, decimal) for b in self._sound if not b.figure}

@@ -43,7 +43,8 @@ def described(value: Any, kind: str = "") -> str:
 class Judge:
     """Judges the figures of one report by one proof."""
 
-    def __init__(self, proof: Proof | None, refusal: str = "") -> None:
+    def __init__(self, proof: Proof | None, refusal: str = "", *, fills_blanks: bool = False) -> None:
+        self.fills_blanks = fills_blanks
         self.proof = proof or Proof()
         self.background = Background(self.proof)
         self.clues: dict[str, Clues] = {}
@@ -83,6 +84,8 @@ class Judge:
         detail = ""
         if outcome := _fault(computed):
             detail = outcome.reason
+        elif self.fills_blanks and figure.text.startswith("#"):
+            outcome = HOLDS
         elif is_table(figure):
             outcome = holds_if(figure.text == self.table_text(figure.expression, figure.decimal))
         else:

@@ -19,6 +19,7 @@ from nbsubagents.execution.child.recipe.clock import Clock, Late
 from nbsubagents.execution.child.recipe.context import Context, numbers_by_label, picked_from
 from nbsubagents.execution.child.recipe.rows import RowTracer
 from nbsubagents.execution.child.recipe.values import Described, Unfit, describe
+from nbsubagents.execution.child.recipe.whole import WHOLE, Whole
 
 MAX_BYTES = 3 << 20  # of all the values together
 _COLLECTION = "__collection__"
@@ -146,7 +147,8 @@ class _Evaluator:
         scope = {alias: sys.modules[name] for alias, name in ALIASES.items() if name in sys.modules}
         scope |= self._namespace
         program = compile(ast.fix_missing_locations(tree), "<expression>", "eval")
-        described = describe(eval(program, scope))
+        value = eval(program, {**scope, WHOLE: Whole} if WHOLE in expression else scope)
+        described = value.describe() if isinstance(value, Whole) else describe(value)
         if pick and described["kind"] not in ("list", "table"):
             with contextlib.suppress(Exception):
                 described["among"] = numbers_by_label(scope[_COLLECTION], pick[2])
