@@ -77,7 +77,7 @@ class Figure(Record):
     before: Literal["", "=", "~", "<", ">"] = ""  # a sign, or a word that means one
     after: str = ""  # a unit that follows it or heads its column, such as "%" or "million"
     # The code of those steps. It is filled in from the recipe, which is stored only once.
-    recipe: str = Field("", exclude=True, repr=False)
+    recipe: str = Field(default="", exclude=True, repr=False)
 
 
 class Claim(Record):

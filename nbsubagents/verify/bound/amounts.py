@@ -37,8 +37,12 @@ _ROUNDED = unsure(
     "Write all of its digits, or put ~ before it inside the brackets.",
 )
 _RESCALED = unsure(
-    "The digits agree, but the scale does not.",
-    "If the data is in another unit, convert it in the expression, as in `=total * 1000`.",
+    "The digits agree, but nothing shows that the scale does.",
+    "Make the expression give the number as you show it, as in [3.2]`=total / 1e6` million.",
+)
+_BOUND_OUTSIDE = unsure(
+    "The figure is a bound on that, and not the value itself.",
+    "Put the bound inside the brackets and bind a test, as in [over 50%]`=share > 0.5`.",
 )
 _SEVERAL = unsure(
     "The brackets hold more or fewer numbers than that.",
@@ -83,7 +87,7 @@ def _in_its_unit(numeral: Numeral, value: Decimal, clues: Clues) -> Iterator[Dec
             yield value.scaleb(-numeral.share)
         # Without this care, 0.9 would bear out "1%" and "<5%".
         is_coarse = numeral.step >= 1 or numeral.hedge in ("<", ">")
-        is_doubtful = abs(value) <= 1 and is_coarse and 100 not in clues.numbers
+        is_doubtful = abs(value) <= 1 and is_coarse and not clues.may_be_percentage
         if abs(value) > 1.5 or not (is_doubtful or clues.is_fraction):
             yield value
         if numeral.share == -4:  # basis points of a rate that is in percent
@@ -159,21 +163,36 @@ def compare_number(text: str, number: float, reading: Reading) -> Outcome:
     if reading.before == "~" and not numeral.hedge:
         numeral = replace(numeral, hedge="~")
     outcome = states(numeral, number, reading.clues, signed=signed)
+    if outcome is DIFFERS and reading.before in ("<", ">"):
+        outcome = _as_bound(replace(numeral, hedge=reading.before), number, reading.clues)
     if outcome.holds or _is_short_year(text, number, reading.clues):
         return HOLDS
     if reading.after and not (numeral.scale or numeral.share):
         wider = with_unit(replace(numeral, end=0), reading.after, reading.decimal)
         if states(wider, number, reading.clues, signed=signed).holds:
             return HOLDS
-    return _why_not(text, numeral, number) if outcome is DIFFERS else outcome
+    return _why_not(text, numeral, number, reading) if outcome is DIFFERS else outcome
 
 
-def _why_not(text: str, numeral: Numeral, number: float) -> Outcome:
+def _as_bound(numeral: Numeral, number: float, clues: Clues) -> Outcome:
+    """With the sign outside the brackets, only a level such as p < [0.001] is surely a bound."""
+    if not states(numeral, number, clues).holds:
+        return DIFFERS
+    is_level = numeral.digits < Decimal("0.1") and numeral.digits.as_tuple().digits in ((1,), (5,))
+    return HOLDS if is_level and numeral.hedge == "<" else _BOUND_OUTSIDE
+
+
+def _why_not(text: str, numeral: Numeral, number: float, reading: Reading) -> Outcome:
     size = abs(exact(number))
-    if (
-        numeral.scale
-        and not numeral.sign
-        and any(is_near(numeral, size.scaleb(-p)) for p in (0, 3))
+    powers: Sequence[int] = (0, 3) if numeral.scale else ()  # the data may be in thousands
+    # A word that is not known here may be a scale, and "M" is not a million in every language.
+    if regex.match(r" ?[\p{L}\p{M}]", text[numeral.end :]) or (
+        powers and reading.decimal == "," and re.search(r"\d ?[A-Z]$", text)
+    ):
+        powers = (*powers, *range(3, 13))
+    is_signed_right = numeral.sign * number >= 0 and not numeral.share
+    if is_signed_right and any(
+        numeral.digits and is_near(numeral, size.scaleb(-p)) for p in powers
     ):
         return _RESCALED
     # Words that are not understood may make it a bound, as in "上回る 50%" or "50% or more".

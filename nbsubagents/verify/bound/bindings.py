@@ -117,7 +117,9 @@ class _Line:
             if self.pair and self.pair[1] == start and closers and self._holds_a_digit(self.pair):
                 problem = f"Its expression does not start with “=”. {HOW_TO_BIND}"
                 return Binding(self.pair[0], end, problem=problem), end
-            return None, end
+            # A stray backtick must not pair with the one that opens a later binding.
+            is_stray = len(closers) > 1 and self.text.startswith("]`=", closers[0] - 1)
+            return None, inside if is_stray else end
         expression, close, problem = self._expression(sign.end(), closers)
         end = close + width if closers else inside + 1
         if self.pair and gap:
@@ -148,7 +150,8 @@ class _Line:
             problem = f"An expression may have at most {MAX_EXPRESSION:,} characters."
             return self.text[start : closers[0]], closers[0], problem
         # A backtick inside a string, as in df.query("`unit price` > 5"), does not close it.
-        for close in closers:
+        has_string = re.search("['\"]", self.text[start : closers[0]])
+        for close in closers if has_string else closers[:1]:
             if close - start > MAX_EXPRESSION:
                 break
             code = self.text[start:close].strip()

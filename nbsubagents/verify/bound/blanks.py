@@ -12,7 +12,7 @@ from nbsubagents.verify.bound.clues import Background, Clues
 from nbsubagents.verify.bound.comparing import compare, undressed
 from nbsubagents.verify.bound.judging import is_table
 from nbsubagents.verify.bound.mentions import Known, hidden, mentions
-from nbsubagents.verify.bound.numerals import numerals
+from nbsubagents.verify.bound.numerals import Mark, numerals
 from nbsubagents.verify.bound.outcome import Reading
 from nbsubagents.verify.bound.vocabulary import UNSPACED
 
@@ -36,7 +36,8 @@ def blanked(text: str, claims: Sequence[Claim]) -> str:
     left_out = [f for claim in claims for f in claim.figures if is_table(f)]
     edits = [(*f.span, _blank(number, f)) for number, f in numbered.items() if f.span]
     edits += [(*figure.span, TABLE_LEFT_OUT) for figure in left_out if figure.span]
-    prose = hidden(text, [edit[:2] for edit in edits])
+    # A repeat in code, or in a format such as @rate[12], would give the value away too.
+    prose = re.sub(r"[`\[\]]", " ", hidden(text, [edit[:2] for edit in edits]))
     edits += [*_repeated_numbers(prose, numbered, left_out), *_repeated_names(prose, numbered)]
     pieces, position = [], 0
     for start, end, blank in sorted(edits):
@@ -57,7 +58,8 @@ def _blank(number: int, figure: Figure) -> str:
         kind = "names" if not all(map(tables.is_number, items)) else "numbers"
         hint = f"{kind} {_unit(text, figure) if kind == 'numbers' else ''}"
     else:
-        hint = _unit(text, figure)
+        symbol = re.match(r"([^\W\d]\w{0,9}) ?[=<>≈≤≥]", text)  # the "p" of "p = 0.03"
+        hint = f"{symbol[1] if symbol else ''} {_unit(text, figure)}".strip()
     return f"[{f'#{number} {hint}'.strip()}]"
 
 
@@ -65,7 +67,8 @@ def _unit(text: str, figure: Figure) -> str:
     """The currency or unit. A sign, a bound, a scale word and an ordinal's ending are traces."""
     if not (found := numerals(text, figure.decimal)):
         return ""
-    last = found[-1]
+    is_rate = len(found) == 2 and " per " in text  # "12 per 1,000"
+    last = found[0 if is_rate else -1]
     if last.share:
         return _SHARES[last.share]
     currency = regex.search(r"\p{Sc}|^[A-Z]{3}\b", text)
@@ -79,7 +82,8 @@ def _unit(text: str, figure: Figure) -> str:
 def _repeated_numbers(
     prose: str, numbered: dict[int, Figure], left_out: list[Figure]
 ) -> Iterator[Edit]:
-    decimal = next((figure.decimal for figure in (*numbered.values(), *left_out)), ".")
+    figures = [*numbered.values(), *left_out]
+    decimal: Mark = figures[0].decimal if figures else "."
     known, in_tables = Known(decimal), Known(decimal)
     for number, figure in numbered.items():
         if figure.kind != "truth":

@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -76,6 +77,18 @@ class Background:
         }
 
     @cached_property
+    def changes(self) -> dict[str, list[ast.AST]]:
+        """What was later put into each variable, as by `t["share"] = ...` or `t *= 100`."""
+        changes = defaultdict(list)
+        for node in (node for step in self.steps for node in ast.walk(step)):
+            match node:
+                case ast.AugAssign(ast.Name(name) | ast.Subscript(ast.Name(name))) | ast.Assign(
+                    [ast.Subscript(ast.Name(name))]
+                ):
+                    changes[name].append(node.value)
+        return dict(changes)
+
+    @cached_property
     def labels(self) -> set[str]:
         return {name_key(str(label)) for label in self.proof.labels} - {""}
 
@@ -89,12 +102,14 @@ class Clues:
     def trees(self) -> list[ast.AST]:
         """The expression, then the definitions of its variables, and of theirs."""
         trees = [tree] if (tree := parsed(self.expression, "eval")) else []
-        definitions, seen = self.background.definitions, set()
+        definitions, changes = self.background.definitions, self.background.changes
+        seen: set[str] = set()
         for tree in trees:
             for name in (node.id for node in ast.walk(tree) if isinstance(node, ast.Name)):
-                if name in definitions and name not in seen and len(seen) < _MAX_DEFINITIONS:
+                if name not in seen and len(trees) < _MAX_DEFINITIONS:
                     seen.add(name)
-                    trees.append(definitions[name])
+                    trees += [definitions[name]] if name in definitions else []
+                    trees += changes.get(name, [])[-_MAX_DEFINITIONS:]
         return trees
 
     @cached_property
@@ -122,6 +137,10 @@ class Clues:
         if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
             return False
         return 100 in (number_at(node.left), number_at(node.right))
+
+    @cached_property
+    def may_be_percentage(self) -> bool:
+        return 100 in self.numbers or self.mention(r"pct(?!_change)|percent(?!ile)|%")
 
     @cached_property
     def is_fraction(self) -> bool:

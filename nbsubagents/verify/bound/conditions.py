@@ -62,21 +62,36 @@ def _is_tested(numeral: Numeral, sizes: set[Decimal], is_worded: bool, clues: Cl
     tolerances = [limit for centre, limit in _closeness(clues) if centre in sizes]
     if tolerances:
         return min(tolerances) <= numeral.step.scaleb(numeral.scale + numeral.share) * HALF
-    if any(isinstance(node, ast.Or) for tree in clues.trees[:1] for node in ast.walk(tree)):
+    logic = _logic(clues)
+    if any(isinstance(node, ast.Or | ast.BitOr) for node in logic):
         return False
-    sides = {side for side, number in _comparisons(clues) if number in sizes}
+    sides = {side for side, number in _comparisons(logic, clues) if number in sizes}
     if "=" in sides:
         return True
-    if numeral.hedge in ("<", ">") and sides:
-        is_denied = any(isinstance(node, ast.Not | ast.Invert) for node in clues.nodes)
-        # "fell over 5%" is change < -0.05.
-        is_negative = any(isinstance(node, ast.USub) for node in clues.nodes)
-        return numeral.hedge in sides or is_denied or is_negative
-    if numeral.hedge in ("=", "~") or not (is_worded or numeral.hedge):
+    if numeral.hedge in ("<", ">"):
+        is_denied = any(isinstance(node, ast.Not | ast.Invert) for node in logic)
+        if sides:
+            return (_REVERSED[numeral.hedge] if is_denied else numeral.hedge) in sides
+        tests = (part for node in logic if isinstance(node, ast.Compare) for part in ast.walk(node))
+        return not sizes.isdisjoint(literals(tests))  # [more than 2×]`=a > 2 * b`
+    if numeral.hedge or not is_worded:
         return False
     # Among words, a number may also say what was tested: [rose in 2020]`=s[2020] > s[2019]`.
-    is_label = not numeral.hedge and str(numeral.digits) in clues.background.labels
+    is_label = str(numeral.digits) in clues.background.labels
     return is_label or not sizes.isdisjoint(literals(clues.nodes))
+
+
+def _logic(clues: Clues) -> list[ast.AST]:
+    """The test down to its comparisons, through its variables, and without what they compare."""
+    nodes, definitions = clues.trees[:1], clues.background.definitions
+    seen: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id in definitions and node.id not in seen:
+            seen.add(node.id)
+            nodes.append(definitions[node.id])
+        elif not isinstance(node, ast.Compare):
+            nodes.extend(ast.iter_child_nodes(node))
+    return nodes
 
 
 def _number(node: ast.AST, clues: Clues) -> Decimal | None:
@@ -85,21 +100,26 @@ def _number(node: ast.AST, clues: Clues) -> Decimal | None:
     return number_at(node)
 
 
-def _comparisons(clues: Clues) -> Iterator[tuple[str, Decimal | None]]:
+def _comparisons(logic: list[ast.AST], clues: Clues) -> Iterator[tuple[str, Decimal | None]]:
     """Each number that something is compared with, and on which side of it that must lie."""
-    for node in clues.nodes:
+    for node in logic:
         match node:
             case ast.Compare(left, operators, rights):
                 for a, operator, b in zip([left, *rights], operators, rights, strict=False):
                     if side := _SIDES.get(type(operator)):
-                        for item in getattr(b, "elts", [b]):
-                            yield side, _number(item, clues)
-                        yield _REVERSED[side], _number(a, clues)
-                    match operator, b:
-                        case ast.Eq(), ast.Constant(value=str()):
-                            yield from (("=", number) for number in literals([b]))
+                        yield from _limits(side, b, clues)
+                        yield from _limits(_REVERSED[side], a, clues)
             case ast.Call(ast.Attribute(attr=method), [limit]) if method in _METHODS:
-                yield _METHODS[method], _number(limit, clues)
+                yield from _limits(_METHODS[method], limit, clues)
+
+
+def _limits(side: str, node: ast.AST, clues: Clues) -> Iterator[tuple[str, Decimal | None]]:
+    if isinstance(node, ast.Constant | ast.Tuple | ast.List | ast.Set):
+        yield from ((side, number) for number in literals(ast.walk(node)))
+        return
+    yield side, _number(node, clues)
+    if isinstance(node, ast.UnaryOp):  # "fell over 5%" is change < -0.05
+        yield _REVERSED[side], _number(node, clues)
 
 
 def _closeness(clues: Clues) -> Iterator[tuple[Decimal | None, Decimal]]:

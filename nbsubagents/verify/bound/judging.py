@@ -34,7 +34,7 @@ def described(value: Any, kind: str = "") -> str:
     if isinstance(value, list):
         return one_line(f"({', '.join(map(described, value))})", 120)
     if kind == "duration" and tables.is_number(value) and abs(value) < 1e13:
-        return "-" * (value < 0) + str(timedelta(seconds=abs(value)))
+        return f"{'-' if value < 0 else ''}{timedelta(seconds=abs(value))}"
     if isinstance(value, str):
         return value if kind == "date" else f"“{one_line(value, 80)}”"
     return shown(value) if tables.is_number(value) else "no value" if value is None else str(value)

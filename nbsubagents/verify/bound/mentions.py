@@ -13,7 +13,6 @@ import regex
 from nbsubagents.schema.report import Figure
 from nbsubagents.verify.backing import _NOT_FINDINGS
 from nbsubagents.verify.bound.amounts import CONFIDENCE, HALF, round_step
-from nbsubagents.verify.bound.bindings import lines
 from nbsubagents.verify.bound.clues import exact
 from nbsubagents.verify.bound.comparing import undressed
 from nbsubagents.verify.bound.numerals import Mark, Numeral, numerals, plain
@@ -25,7 +24,7 @@ from nbsubagents.verify.numbers.figures import _NAMES, blank
 
 _SET_PHRASES = regex.compile(
     r"""(?<=(?:\b(?:per|pro|je|pour|por|на)\ |[/每]))1[ ,.']?00(?:[ ,.']?0)*(?![.,]?\d)
-    |(?<=(?:α|[Aa]lpha)\ ?=\ ?|\bp\ ?[<>≤≥]\ ?)0?[.,](?:05|01|001|10?)(?!\d)(?<!<\ ?0?[.,]0\d+)
+    |(?<=(?:α|[Aa]lpha)\ ?=\ ?)0?[.,](?:05|01|10?)(?!\d)
     |\b(?:1|5|10)\ ?%(?=[ -](?:level|significance|Niveau|Signifikanz))
     |\b\d\d?(?:st|nd|rd|th)\b(?=\ (?:percentile|quartile|decile|quintile|quantile|century))
     |(?<=[\p{Latin}\p{Greek}])(?<!\b[A-Z]{3})\d+(?![.,]?\d)|(?<=第)\d+|^\d\d?(?=[、)])""",
@@ -53,15 +52,15 @@ class Mention:
 
 
 def hidden(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """`text` with its code fences and these spans made unreadable, and the rest in its place."""
+    """`text` with these spans made unreadable, and the rest in its place."""
     letters = list(text)
-    for start, end in (*spans, *((a, b) for a, b, is_fence in lines(text) if is_fence)):
+    for start, end in spans:
         letters[start:end] = "\0" * (end - start)
     return "".join(letters)
 
 
 def mentions(text: str, decimal: Mark) -> list[Mention]:
-    """The numbers and dates of a text, in order, without code, names and set phrases."""
+    """The numbers and dates of a text, in order, without code spans, names and set phrases."""
     prose = plain(text)
     if not re.search(r"\d", prose):
         return []
@@ -138,6 +137,7 @@ class Known:
                 if is_share and is_number(cell):
                     for number in (exact(cell), exact(cell).scaleb(2)):
                         if any(abs(abs(number) - n.digits) <= round_step(n) for n in written):
+                            self.add(number, tag)
                             self.add(number, tag, is_percentage=True)
 
     def find(self, mention: Mention, *, rounded: bool = True) -> int | None:

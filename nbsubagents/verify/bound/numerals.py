@@ -24,16 +24,20 @@ _NUMERAL = regex.compile(
     (?:(?=10(?:\^|[⁺⁻]))
       |(?P<digits>[1-9]\d{{0,2}}(?P<group>[ ',._])(?:\d\d(?P=group)){{0,6}}\d{{3}}
            (?:(?P=group)\d{{3}}){{0,9}}(?!\d)(?:(?!(?P=group))[.,٫]\d{{1,40}})?
+         |\d{{1,40}}(?P<group>')\d{{3}}(?!\d)(?:\.\d{{1,40}})?
          |\d{{1,40}}(?:[.,٫]\d{{1,40}})?|(?<![\w.])\.\d{{1,40}}))
-    (?:[eE](?P<power>[-+]?\d{{1,3}})(?!\d)
+    (?:[eEеЕ](?P<power>[-+]?\d{{1,3}})(?!\d)
       |(?:\ ?[x×*·⋅]\ ?|(?<!\d))10(?:(?:\^|\*\*)[({{]?(?P<power>[-+–]?\d{{1,3}})[)}}]?
          |(?P<power>[⁺⁻]?[⁰¹²³⁴-⁹]{{1,3}})))?(?<=[\d⁰¹²³⁴-⁹)}}])""",
     regex.VERBOSE,
 )
 _SPACE = regex.compile(r"\p{Cf}*[ -]?\p{Cf}*")
 _CURRENCY_NEXT = regex.compile(rf"\.? ?{_CURRENCY}")
+_OR_EQUAL = re.compile(r"(?i)(?:[=≤≥⩽⩾≦≧]|least|most|\bno \w+ than|mindestens|au moins)\W*\Z")
+# "mil" is a thousand in Spanish, and "mil." a million in Czech, unless that ends a sentence.
+_CZECH_MILLION = regex.compile(r"mil\.(?!\n| (?!Kč)\p{Lu}\p{Ll})")
 # Scale words that are units too: metres, tonnes, kelvin, miles, kilograms in Chinese.
-_ALSO_UNITS = re.compile(r" ?(?:m|mm|t|mi|mn|千)| (?:[KMBT]|mM|mil)")
+_ALSO_UNITS = re.compile(r" ?(?:m|t|mi|mn|千)| (?:[KMBT]|mM)")
 
 
 class _Plain(dict[int, str]):
@@ -100,7 +104,7 @@ def numerals(text: str, decimal: Mark) -> list[Numeral]:
             sign={"+": 1, None: 0}.get(match["sign"], -1),
             share=-2 if match["percent"] else 0,
             hedge=hedge_ending(lead),
-            or_equal=not lead.rstrip().endswith(("<", ">")),
+            or_equal=bool(_OR_EQUAL.search(lead)),
             mark=mark,
             is_grouped=bool(match["group"]),
         )
@@ -136,10 +140,11 @@ def with_unit(numeral: Numeral, text: str, decimal: Mark, *, is_money: bool = Fa
         return numeral
     end = start + len(word)
     is_money = is_money or bool(_CURRENCY_NEXT.match(text, end))
+    if not is_money and (word == "mm" or text[end : end + 1] in ("²", "³", "/")):
+        return numeral
+    scale = 6 if _CZECH_MILLION.match(text, start) else int(scales(decimal)[word])
     is_unit = not is_money and bool(_ALSO_UNITS.fullmatch(text, numeral.end, end))
-    if text[end : end + 1] in ("²", "³", "/") or (word == "mm" and not is_money):
-        return replace(numeral, end=end, scale=int(scales(decimal)[word])) if is_money else numeral
-    return replace(numeral, end=end, scale=int(scales(decimal)[word]), may_be_unit=is_unit)
+    return replace(numeral, end=end, scale=scale, may_be_unit=is_unit)
 
 
 def _continues(first: Numeral, second: Numeral, text: str) -> bool:

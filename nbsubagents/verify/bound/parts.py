@@ -15,7 +15,9 @@ _ABBREVIATION = re.compile(
     r"|mio|mrd|env|aprox|incl|excl|тыс|млн|млрд)\.\Z",
     re.IGNORECASE,
 )
-_FIX = re.compile(r"""<fix\s+part\s*=\s*["'“”]?([^"'“”<>/\s]*)["'“”]?\s*(/?)>""", re.IGNORECASE)
+_FIX = re.compile(
+    r"""<fix(?:\s+part\s*=\s*["'“”]?([^"“”'<>/]{0,40})["'“”]?)?\s*(/?)>""", re.IGNORECASE
+)
 _FIX_END = re.compile(r"</fix\s*>", re.IGNORECASE)
 
 
@@ -99,7 +101,7 @@ def _fixes(reply: str, count: int) -> dict[int, str]:
     fixes = {}
     tags = list(_FIX.finditer(reply))
     for tag, limit in zip(tags, [*(t.start() for t in tags[1:]), len(reply)], strict=False):
-        name = tag[1]
+        name = (tag[1] or "").strip()
         if not (name.isdecimal() and len(name) < 9 and 1 <= int(name) <= count):
             raise MendError(
                 f"The report has no part “{name[:20]}”. Its parts are numbered from 1 to {count}, "

@@ -8,14 +8,19 @@ from functools import lru_cache
 
 from nbsubagents.schema.recipe import Proof
 from nbsubagents.schema.report import Figure, Unchecked, Verdict
+from nbsubagents.verify.bound.bindings import lines
 from nbsubagents.verify.bound.clues import Background, exact, literals, parsed
 from nbsubagents.verify.bound.draft import Judged
 from nbsubagents.verify.bound.mentions import Known, Mention, hidden, mentions
 from nbsubagents.verify.bound.numerals import Mark, Numeral, numerals, plain
 from nbsubagents.verify.bound.tables import grid, is_number
+from nbsubagents.verify.english.wording import read
+from nbsubagents.verify.parameters import is_convention
 
 UNBOUND = "no expression is bound to it"
 
+_MAX_READ_AS_ENGLISH = 300  # it is slow, and a report with more unbound figures fails anyway
+_ROUND_NUMBERS = {*range(11), 20, 50, 80, 90, 95, 99, *map(Decimal, ("0.1", "0.05", "0.01"))}
 _MARKS: tuple[Mark, Mark] = (".", ",")
 
 
@@ -23,6 +28,7 @@ def unbound(judged: Judged, proof: Proof | None, earlier: Sequence[Figure] = ())
     """`earlier` are reproduced figures of other reports, which this one may repeat."""
     spans = [item.span for item in judged.figures if item.span]
     spans += [item.span for item in judged.malformed if item.span]
+    spans += [(start, end) for start, end, is_fence in lines(judged.text) if is_fence]
     if not (found := mentions(hidden(judged.text, spans), judged.decimal)):
         return []
     proof = proof or Proof()
@@ -30,11 +36,24 @@ def unbound(judged: Judged, proof: Proof | None, earlier: Sequence[Figure] = ())
     for end in proof.range_ends:
         computed.add_value(end)
     given = _literals_and_labels(judged, proof)
+    left = [m for m in found if computed.find(m) is None and given.find(m, rounded=False) is None]
     return [
         Unchecked(text=mention.text, reason=UNBOUND, span=(mention.start, mention.end))
-        for mention in found
-        if computed.find(mention) is None and given.find(mention, rounded=False) is None
+        for place, mention in enumerate(left)
+        if place >= _MAX_READ_AS_ENGLISH or not _is_english_set_phrase(mention, judged.text)
     ]
+
+
+def _is_english_set_phrase(mention: Mention, text: str) -> bool:
+    """ "The top 5", "the middle 50%" or "the interval excludes 0"."""
+    if not (mention.numeral and mention.numeral.digits in _ROUND_NUMBERS):
+        return False
+    start = max(mention.start - 20, 0)
+    return any(
+        is_convention(figure) or (figure.before == "top" and not figure.unit)
+        for figure in read(text[start : mention.end + 20])
+        if start + figure.start == mention.start
+    )
 
 
 def _known(figures: Iterable[Figure], decimal: Mark = ".") -> Known:
@@ -110,8 +129,9 @@ def states_number(number: float, figures: Iterable[Figure]) -> bool:
     value = exact(number)
     if not value.is_finite():
         return False
-    known = _known(figures)
-    forms = (
-        Numeral(0, 0, abs(value), sign=-1 if number < 0 else 1, share=share) for share in (0, -2)
-    )
+    known, sign = _known(figures), -1 if number < 0 else 1
+    # Its trailing zeros are digits like any other, so 14000 does not state 13,957.
+    digits = abs(value) if isinstance(number, float) or number % 10 else Decimal(f"{abs(number)}.0")
+    shares = (0, -2) if abs(number) > 1 or number != int(number) else (0,)
+    forms = (Numeral(0, 0, digits, sign=sign, share=share) for share in shares)
     return any(known.find_numeral(form) is not None for form in forms)

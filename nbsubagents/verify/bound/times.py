@@ -112,7 +112,7 @@ def _marked_parts(text: str) -> tuple[Parts, str]:
 def _compare_bare_numbers(
     text: str, numbers: list[str], shown: Parts, parts: Parts, reading: Reading
 ) -> Outcome:
-    orders = _ORDERS_WITH_MONTH if "month" in shown else ("", *_ORDERS)
+    orders: tuple[str, ...] = _ORDERS_WITH_MONTH if "month" in shown else ("", *_ORDERS)
     is_day_first = reading.decimal == "," or re.search(r"\d\.\d", text)
     if re.search(r"\d(?:st|nd|rd|th)\b", text) and len(numbers) == 1:
         orders = ("d",)

@@ -20,6 +20,7 @@ _LANGUAGES = (
     "en de fr es pt pt_PT it nl sv da nb fi pl cs sk hu ro bg ru uk el tr ar he fa hi bn ur "
     "th vi id ja ko zh zh_Hant ca"
 )
+LANGUAGES = _LANGUAGES.split()
 SECONDS = {
     "millisecond": 0.001,
     "second": 1,
@@ -72,7 +73,7 @@ class Words:
 def _locales() -> "list[Locale]":
     from babel import Locale
 
-    return [Locale.parse(language) for language in _LANGUAGES.split()]
+    return [Locale.parse(language) for language in LANGUAGES]
 
 
 def _bare(pattern: str) -> str:
@@ -103,7 +104,7 @@ def scales(decimal: str) -> Words:
     }.items():
         powers |= dict.fromkeys(words.split(), power)
     if decimal == ",":  # the languages with a decimal comma mostly count on the long scale
-        powers |= {"billion": 12, "billions": 12}
+        powers |= {"billion": 12, "billions": 12, "tn": 3}
     return Words(powers)
 
 

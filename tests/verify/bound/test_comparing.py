@@ -36,11 +36,11 @@ CASES = [
     ("R² = .76", 0.759, 0.77),
     ("R2 = 0.76", 0.759, 2),
     ("**4,202 g**", 4201.75, 4201.4),
-    ("43.9 mm", 43.92, 43.92e6),
+    ("43.9 mm", 43.92, 43.96),
     ("12 m", 12.2, 13),
-    ("5 km", 5, 5e9),
+    ("5 km", 5, 6),
     ("$3.2M", 3.24e6, 3.24e9),
-    ("3,2 Mio. €", 3.24e6, 3.24e5),
+    ("3,2 Mio. €", 3.24e6, 3.26e6),
     ("1,5 milliards", 1.5e9, 1.5e6),
     ("2.1 billion", 2.1e9, 2.1e12),
     ("14k", 13957, 1395),
@@ -56,6 +56,10 @@ CASES = [
     ("<5%", 0.04, 0.5),
     ("< 10⁻⁶", 1e-9, 1e-5),
     ("over 50%", 0.55, 0.499),
+    ("more than 3", 4, 3),
+    ("at least 3", 3, 2),
+    ("21 mil", 21_000, 22_000),
+    ("21,4 mil. Kč", 21.4e6, 21.5e6),
     ("~340", 342, 346),
     ("14,000", 13957, 13457),
     ("1.8×", 1.79, 1.9),
@@ -138,6 +142,9 @@ def test_a_figure_states_its_value_and_no_other(text, true, false):
         ("2000", 1987, "unsupported"),
         ("100", 149, "contradicted"),
         ("3.2 million", 3.2, "unsupported"),
+        ("43.9 mm", 43.9e6, "unsupported"),
+        ("5 km", 5e9, "unsupported"),
+        ("5,5 þúsund", 5500, "unsupported"),
         ("summer 2024", SATURDAY, "unsupported"),
         ("9 March 2024", day("2024-03"), "unsupported"),
         ("3.2", timedelta(days=3.2), "unsupported"),
@@ -160,6 +167,10 @@ def test_it_contradicts_only_when_sure(text, value, expected):
         ("{} million", "3.2", 3.2e6, True),
         ("{} million", "3.2", 3.2, True),
         ("{} days", "3.2", timedelta(days=3.2), True),
+        ("p < {}", "0.001", 1e-9, True),
+        ("p < {}", "0.001", 0.002, False),
+        ("age < {}", "30", 25, False),
+        ("over {} years", "15", 15, True),
         ("r = {}", "0.79", -0.79, False),
         ("相关系数为{}。", "0.82", 0.8213, True),
         ("| a | Rate (%) |\n|--|--|\n| b | {} |", "12.4", 0.124, True),
@@ -184,6 +195,10 @@ def test_what_stands_around_the_brackets_counts(around, text, value, holds):
         ("over 60%", "share > .5", True, False),
         ("over 50%", "share < .5", True, False),
         ("over 50%", "share > .5 or n > 0", True, False),
+        ("over 50%", "rich > 0.3", True, False),
+        ("over 5%", "change < -0.05", True, True),
+        ("more than 2×", "a > 2 * b", True, True),
+        ("1%", "t.part.min()", 0.9, True),
         ("p < 0.001", "p < .001", True, True),
         ("p < 0.05", "significant", True, True),
         ("p < 0.01", "significant", True, False),
@@ -198,7 +213,8 @@ def test_what_stands_around_the_brackets_counts(around, text, value, holds):
     ],
 )
 def test_the_code_bears_on_the_reading(text, expression, value, holds):
-    code = ["alpha = 0.05", "significant = p < alpha"]
+    code = ["alpha = 0.05", "significant = p < alpha", "rich = (df.x > 0.5).mean()"]
+    code += ["t['part'] = 100 * t.n / t.n.sum()"]
     assert (verdict(text, value, expression, code=code) == "reproduced") is holds
 
 
