@@ -14,8 +14,8 @@ from nbsubagents.verify.bound.draft import Judged
 from nbsubagents.verify.bound.mentions import Known, Mention, hidden, mentions
 from nbsubagents.verify.bound.numerals import Mark, Numeral, numerals, plain
 from nbsubagents.verify.bound.tables import grid, is_number
+from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.wording import read
-from nbsubagents.verify.parameters import is_convention
 
 UNBOUND = "no expression is bound to it"
 
