@@ -17,7 +17,14 @@ from nbsubagents.execution.child.recipe import rows_cautions as cautions
 from nbsubagents.execution.child.recipe.rows_calls import Call, Library, Wrappers
 from nbsubagents.execution.child.recipe.rows_pandas import Pandas
 from nbsubagents.execution.child.recipe.rows_polars import Polars
-from nbsubagents.execution.child.recipe.rows_trail import Count, Part, Stage, Trail, describe
+from nbsubagents.execution.child.recipe.rows_trail import (
+    MAX_STAGES,
+    Count,
+    Part,
+    Stage,
+    Trail,
+    describe,
+)
 
 MAX_CAUTIONS = 5
 # A line that draws this many samples is a simulation or a bootstrap.
@@ -245,8 +252,8 @@ class RowTracer:
             return after
         word = functools.partial(cautions.of_join, join, (left.is_chosen, right.is_chosen))
         self._note((call.site, join.key), word, is_settled=isinstance(rows, int))
-        inflated = (*left.inflated[-5:], functools.partial(cautions.of_inflated_sum, join))
-        return after._replace(inflated=inflated)
+        of_sum: Callable[[str], str | None] = functools.partial(cautions.of_inflated_sum, join)
+        return after._replace(inflated=(*left.inflated[-MAX_STAGES:], of_sum))
 
     def _check_statistics(
         self, library: Library, call: Call, trail: Trail, statistics: list[tuple[str, Any]]
