@@ -51,7 +51,7 @@ def judge(code, expression):
         ("out = []\nfor r in df.region:\n    out.append(12.4)", "out[0]"),
         ("out = {}\nalias = out\nalias['x'] = 12.4\nout['n'] = len(df)", "out['x']"),
         ("class R:\n    x = 12.4", "R.x"),
-        ("import duckdb", "duckdb.sql('select 12.4 as x from df').fetchone()[0]"),
+        ("import duckdb", "duckdb.sql('select 12.4 as x from df').fetchall()[0][0]"),
         ("import time\nx = 12.4", "f'{x}%'"),
     ],
 )
