@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nbsubagents.execution.child.recipe.clock import with_grace
+from nbsubagents.execution.child.recipe.progress import last_announced
 from nbsubagents.execution.mounts import View
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import INTERRUPT_SECONDS, LOAD_SECONDS, greet
@@ -83,10 +84,10 @@ class Checkers:
                 reusable = reply.get("reusable") is True
                 return await asyncio.to_thread(_read, reply, result, place)
             except TimeoutError:
-                late = {"late": True} if "job" in request else {}
-                return {"error": f"The code ran past its limit of {timeout:g} s.", **late}
+                late = f"The code ran past its limit of {timeout:g} s."
+                return {"error": late, **_progress(request, server)}
             except Broken as error:
-                return {"error": f"Python {error}."}
+                return {"error": f"Python {error}.", **_progress(request, server)}
             except ToolError as error:
                 return {"error": str(error)}
             finally:
@@ -135,6 +136,13 @@ class Checkers:
             server.expiry.cancel()
 
 
+def _progress(request: Json, server: _Server | None) -> Json:
+    """The piece of a recipe that was running when its process failed."""
+    if "job" in request and server and server.process:
+        return {"piece": last_announced(server.process.output.take())}
+    return {}
+
+
 async def _start(server: _Server, view: View | None) -> Process:
     launch, request = await asyncio.to_thread(server.place.launch_child, "server", view)
     server.process = await Process.start(launch, replies=True)
@@ -161,6 +169,7 @@ async def _ask(
     warm = {"do": "warm", "code": code, "paths": [*paths.values()], "formats": [*formats.values()]}
     async with asyncio.timeout(LOAD_SECONDS):  # imports do not count against the claim
         await process.ask(warm)
+    process.output.take()  # of earlier checks
     async with asyncio.timeout(timeout):
         request = {**request, "variables": paths, "recorded": formats}
         reply, results = await process.ask(request, blobs, max_bytes=MAX_MESSAGE_BYTES)

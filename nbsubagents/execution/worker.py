@@ -9,6 +9,7 @@ from typing import Any
 
 from nbsubagents.execution.child import plots
 from nbsubagents.execution.child.recipe.clock import with_grace
+from nbsubagents.execution.child.recipe.progress import last_announced
 from nbsubagents.execution.mounts import View
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.processes.process import Broken, Process
@@ -96,7 +97,7 @@ class Worker:
             except (Broken, TimeoutError, ToolError) as error:
                 cause = str(error) or "took too long"
                 await self._end(f"{cause} while evaluating the expressions of your report")
-                return {"error": f"Python {cause}."}
+                return {"error": f"Python {cause}.", "piece": last_announced(process.output.take())}
             except BaseException:
                 await self._end("was stopped")
                 raise

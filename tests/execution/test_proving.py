@@ -9,6 +9,7 @@ import pytest
 from nbsubagents.execution.recipe import MAX_EXPRESSIONS, History, prove
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.execution.values import encode
+from nbsubagents.schema.recipe import Recipe, Step
 from tests.execution.bench import Bench
 
 DF = pd.DataFrame(
@@ -127,9 +128,28 @@ def test_one_bad_expression_spoils_no_other_and_leaves_nothing_behind(bench):
     proof = bench.prove("n +", "spin()", "exit()", "spin", "(n := n + 1)", "n", timeout=1)
     assert results(proof) == ["error", "error", "error", "error", 4, 3]
     assert "limit of 1 s" in proof.values["spin()"].reason
-    assert bench.run("n").output == "3"
+    assert results(bench.prove("rows.pop()", "n")) == ["error", 3]
+    assert bench.run("n, rows").output == "(3, [3, 4, 8])"
     assert results(bench.prove("__import__('os')._exit(3)", "n")) == ["error", 3]
     assert bench.run("1").state_lost
+
+
+def test_what_ends_a_fresh_worker_spoils_only_the_values_that_need_it(bench):
+    steps = ["import os", "a = len(rows)", "b = os._exit(3)"]
+    recipe = Recipe(steps=[Step(code=code) for code in steps])
+    proof = bench.prove_again(recipe, "b", "os._exit(4)", "a")
+    assert results(proof) == ["error", "error", 3]
+    assert "`b = os._exit(3)` failed" in proof.values["b"].reason
+    assert "status 4" in proof.values["os._exit(4)"].reason
+
+
+def test_numbers_typed_beside_files_are_caught(bench):
+    (bench.place.scope.root / "n.txt").write_text("7")
+    bench.run(
+        "import os\nn = int(open('n.txt').read())\npath = os.environ['TMPDIR'] + '/x'\n"
+        "with open(path, 'w') as file: file.write('12.4')\nx = float(open(path).read())"
+    )
+    assert results(bench.prove("n", "n * 0 + 5.5", "x")) == [7, "typed", "typed"]
 
 
 def test_without_a_live_worker_only_shared_variables_exist(bench):

@@ -50,6 +50,12 @@ def judge(code, expression):
         ("rate = lambda frame: 12.4", "rate(df)"),
         ("out = []\nfor r in df.region:\n    out.append(12.4)", "out[0]"),
         ("out = {}\nalias = out\nalias['x'] = 12.4\nout['n'] = len(df)", "out['x']"),
+        ("df.loc[:, 'k'] = 12.4\nbig = df[df.k > 0]", "big.k.mean()"),
+        ("x = 12.4\nbig = df[df.a > x]", "len(big) / len(big) * x"),
+        (
+            "import polars as pl\nt = pl.DataFrame({'a': list(df.a)})",
+            "t.select(pl.lit(12.4)).item()",
+        ),
         ("class R:\n    x = 12.4", "R.x"),
         ("import duckdb", "duckdb.sql('select 12.4 as x from df').fetchall()[0][0]"),
         ("import time\nx = 12.4", "f'{x}%'"),

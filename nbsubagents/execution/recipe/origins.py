@@ -243,9 +243,13 @@ class Origins:
                 scope[name] = join(old, origin)
 
     def _setting(self, node: ast.expr) -> Origin:
-        origin = self._value(node).whole()
-        self.settings.update(*origin.numbers.values())
-        return origin.bare()
+        return self._note_setting(self._value(node))
+
+    def _note_setting(self, origin: Origin) -> Origin:
+        whole = origin.whole()
+        if not (whole.data or whole.shaped):
+            self.settings.update(*whole.numbers.values())
+        return whole.bare()
 
     def _value(self, node: ast.AST) -> Origin:
         self._fuel -= 1
@@ -350,6 +354,9 @@ class Origins:
             return replace(_emptied(both), numbers={0: frozenset()})
         if isinstance(node.op, ast.Mult) and ast.Compare in (type(node.left), type(node.right)):
             self.switched.update(*both.numbers.values())
+        for one, other, typed in ((node.left, node.right, right), (node.right, node.left, left)):
+            if isinstance(node.op, ast.Mult) and _is_one(one) and _is_a_figure(other, typed):
+                return replace(_emptied(both), numbers=typed.numbers)
         numbers = {}
         pairs = islice(product(left.numbers.items(), right.numbers.items()), MAX_PAIRS)
         for (one, here), (other, there) in pairs if type(node.op) in _ARITHMETIC else ():
@@ -400,7 +407,7 @@ class Origins:
             if passes_on and not _SETTINGS.fullmatch(keyword or ""):
                 results.append(argument)
             elif everything.data or name[:1].isupper():
-                self.settings.update(*argument.whole().numbers.values())
+                self._note_setting(argument)
         origin = join(*results)
         return origin.bare() if _COUNTS.fullmatch(name) else _summarised(node, origin)
 
@@ -464,6 +471,13 @@ def _emptied(origin: Origin) -> Origin:
 
 def _is_same(one: ast.expr, other: ast.expr) -> bool:
     return type(one) is type(other) and ast.dump(one) == ast.dump(other)
+
+
+def _is_one(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Div(), right):
+            return _is_same(left, right)
+    return False
 
 
 def _is_a_figure(node: ast.expr, origin: Origin) -> bool:

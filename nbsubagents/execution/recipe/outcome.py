@@ -90,6 +90,7 @@ class Value(Ending):
 class Outcome(Ending):
     """One run. If `error` is set, the process gave no values at all."""
 
+    piece: int | None = None  # the step or expression that was running then
     steps: list[Ending] = []
     values: list[Value] = []
     labels: list[Cell] = Field([], max_length=context.MAX_LABELS)

@@ -7,7 +7,7 @@ from typing import Any
 
 from nbsubagents.execution.recipe import outcome
 from nbsubagents.execution.recipe.history import History
-from nbsubagents.execution.recipe.outcome import Fresh, Live, Outcome, Table, Value
+from nbsubagents.execution.recipe.outcome import Ending, Fresh, Live, Outcome, Table, Value
 from nbsubagents.execution.recipe.slicing import Slicer
 from nbsubagents.execution.recipe.typed import Rebuilt, TypedFinder
 from nbsubagents.schema.recipe import Computed, Proof, Recipe, Step
@@ -15,8 +15,8 @@ from nbsubagents.schema.text import one_line
 
 MAX_EXPRESSIONS = 500
 SECONDS = 120.0
-# How many more runs may be spent on finding which expression ends the process.
-MAX_SEARCH_RUNS = 20
+# How often a run is made again without a step or an expression that ended its process.
+MAX_RETRIES = 3
 
 _UNSTABLE = (
     "The value changes from run to run{values}.\n"
@@ -85,7 +85,7 @@ class _Prover:
         self._cases: list[_Case] = []
         self._outcomes: list[Outcome] = []
         self._seconds: dict[int, float] = {}
-        self._search_runs = 0
+        self._retries = 0
         self._changed: list[set[str]] = []
 
     def _open(self) -> list[_Case]:
@@ -116,7 +116,9 @@ class _Prover:
         reply = await live([case.expression for case in cases], self._timeout)
         found = outcome.read(reply, 0, len(cases))
         if found.error:  # nothing can show a slice to be wrong, so none is trusted
-            for case in cases:
+            for piece, case in enumerate(cases):
+                if piece == found.piece:
+                    case.fault = _error(f"{found.error[:-1]} while evaluating the expression.")
                 case.needs = case.needs and list(range(len(self._steps)))
             return
         for case, value in zip(cases, found.values, strict=True):
@@ -127,7 +129,7 @@ class _Prover:
 
     async def run_slices(self, places: list[int] | None = None) -> None:
         if cases := self._open():
-            await self._run(cases, places, traced=True)
+            await self._run(cases, self._places(cases) if places is None else places, traced=True)
 
     async def run_everything_for_the_rest(self) -> None:
         """Where a slice gave another value than the agent has, it may have missed a step."""
@@ -147,8 +149,7 @@ class _Prover:
                 if ending.error:  # and the values came out right all the same
                     self._steps[place] = Step(code=self._steps[place].code, may_fail=True)
 
-    async def _run(self, cases: list[_Case], given: list[int] | None, traced: bool) -> Outcome:
-        places = self._places(cases) if given is None else given
+    async def _run(self, cases: list[_Case], places: list[int], traced: bool) -> Outcome:
         position = {place: index for index, place in enumerate(places)}
         needs = [[position[place] for place in case.needs if place in position] for case in cases]
         found = await outcome.run(
@@ -159,7 +160,7 @@ class _Prover:
             **({"needs": needs} if traced else {}),
         )
         if found.error:
-            await self._find_culprit(cases, given, traced, found)
+            await self._run_the_rest(cases, places, traced, found)
             return found
         self._outcomes.append(found)
         endings = dict(zip(places, found.steps, strict=True))
@@ -170,21 +171,32 @@ class _Prover:
         for case, value in zip(cases, found.values, strict=True):
             case.fresh = value
             if (place := next((p for p in failed if p in case.needs), None)) is not None:
-                said = f"The step `{self._quote(place)}` failed in a fresh worker."
-                case.fresh = Value(error=f"{said} {endings[place].error}", late=endings[place].late)
+                case.fresh = self._failed_step(place, endings[place])
         return found
 
-    async def _find_culprit(
-        self, cases: list[_Case], places: list[int] | None, traced: bool, ending: Outcome
+    async def _run_the_rest(
+        self, cases: list[_Case], places: list[int], traced: bool, ending: Outcome
     ) -> None:
-        """The process ended with no answer. Try halves, so that one expression spoils no other."""
-        if len(cases) > 1 and not ending.late and self._search_runs < MAX_SEARCH_RUNS:
-            self._search_runs += 2
-            await self._run(cases[: len(cases) // 2], places, traced)
-            await self._run(cases[len(cases) // 2 :], places, traced)
-        else:
+        """The process ended with no answer. Only the values that need the culprit are lost."""
+        piece, rest = -1 if ending.piece is None else ending.piece, []
+        for case in cases:
+            case.fresh = Value(error=ending.error, late=True)
+        if 0 <= piece < len(places):
+            culprit = places[piece]
             for case in cases:
-                case.fresh = Value(error=ending.error, late=ending.late)
+                if culprit in case.needs:
+                    case.fresh = self._failed_step(culprit, case.fresh)
+            rest = [case for case in cases if culprit not in case.needs]
+            places = [place for place in places if place != culprit]
+        elif piece >= 0:
+            rest = [case for index, case in enumerate(cases, len(places)) if index != piece]
+        if rest and self._retries < MAX_RETRIES:
+            self._retries += 1
+            await self._run(rest, places, traced)
+
+    def _failed_step(self, place: int, ending: Ending) -> Value:
+        said = f"The step `{self._quote(place)}` failed in a fresh worker."
+        return Value(error=f"{said} {ending.error}", late=ending.late)
 
     async def proof(self, places: list[int]) -> Proof:
         for case in self._open():

@@ -17,6 +17,7 @@ from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.child.claims.data import Perturbation
 from nbsubagents.execution.child.recipe.clock import Clock, Late
 from nbsubagents.execution.child.recipe.context import Context, numbers_by_label, picked_from
+from nbsubagents.execution.child.recipe.progress import announce
 from nbsubagents.execution.child.recipe.rows import RowTracer
 from nbsubagents.execution.child.recipe.values import Described, Unfit, describe
 
@@ -29,7 +30,7 @@ Namespace = dict[str, Any]
 def evaluate_live(expressions: list[str], namespace: Namespace, seconds: float) -> list[Described]:
     evaluator = _Evaluator(namespace, Clock(seconds))
     with _quietly():
-        return [evaluator.value_of(expression) for expression in expressions]
+        return [evaluator.value_of(text, piece) for piece, text in enumerate(expressions)]
 
 
 def rerun(job: dict[str, Any], readers: dict[str, Callable[[], object]]) -> dict[str, Any]:
@@ -66,9 +67,9 @@ class _Rerun:
         steps = [self._run_step(place, clock) for place in range(len(self._job["steps"]))]
         evaluator = _Evaluator(self._namespace, clock, self._unloaded)
         values = []
-        for expression in self._job["expressions"]:
+        for piece, expression in enumerate(self._job["expressions"], len(steps)):
             with self._watching(expression):
-                values.append(evaluator.value_of(expression))
+                values.append(evaluator.value_of(expression, piece))
         found = {"steps": steps, "values": values, "unperturbed": self._unperturbed}
         if self._context and self._tracer:
             pairs = zip(self._job["expressions"], self._job["needs"], values, strict=True)
@@ -101,6 +102,7 @@ class _Rerun:
 
     def _run_step(self, place: int, clock: Clock) -> dict[str, Any]:
         """A step that fails does not stop the rest, since few values may need it."""
+        announce(place)
         start, outcome = time.monotonic(), {}
         code, files, names = self._job["steps"][place], watch.opened_files(), set(self._namespace)
         try:
@@ -124,7 +126,8 @@ class _Evaluator:
         self._namespace, self._clock, self._unloaded = namespace, clock, unloaded or {}
         self._room = MAX_BYTES
 
-    def value_of(self, expression: str) -> Described:
+    def value_of(self, expression: str, piece: int) -> Described:
+        announce(piece)
         start = time.monotonic()
         try:
             with self._clock.limit():
@@ -138,6 +141,8 @@ class _Evaluator:
 
     def _evaluate(self, expression: str) -> Described:
         tree = ast.parse(expression.strip(), "<expression>", "eval")
+        if any(map(_assigns, ast.walk(tree))):
+            raise Unfit("The expression would change a variable. Do that in a Python call.")
         if pick := picked_from(tree.body):  # keep the collection, so that it is computed only once
             node, field, _ = pick
             keep = ast.NamedExpr(ast.Name(_COLLECTION, ast.Store()), getattr(node, field))
@@ -151,6 +156,18 @@ class _Evaluator:
             with contextlib.suppress(Exception):
                 described["among"] = numbers_by_label(scope[_COLLECTION], pick[2])
         return described
+
+
+def _assigns(node: ast.AST) -> bool:
+    """Whether this is one of the ways to assign that a copy of the namespace does not contain."""
+    match node:
+        case ast.keyword("inplace", ast.Constant(True)):
+            return True
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+            return name in ("setattr", "delattr", "exec", "pop", "__setitem__", "__setattr__")
+        case ast.comprehension(target):
+            return isinstance(target, ast.Subscript | ast.Attribute)
+    return False
 
 
 def _failure(error: BaseException, clock: Clock, unloaded: dict[str, str]) -> dict[str, Any]:
