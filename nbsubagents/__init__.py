@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from nbsubagents.runtime.api.subagents import Subagents, preview, spawn, spawn_each
     from nbsubagents.runtime.report.report import Report
     from nbsubagents.schema.errors import InputError, ReplayError, RunError, SubagentsError
-    from nbsubagents.schema.report import Actions, Claim, Figure
     from nbsubagents.schema.judgement import Judgement
+    from nbsubagents.schema.report import Actions, Claim, Figure
     from nbsubagents.schema.usage import Usage
     from nbsubagents.tools.user import tool
 

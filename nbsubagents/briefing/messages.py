@@ -12,7 +12,6 @@ import yaml
 
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Findings, Unchecked, Verdict
-from nbsubagents.schema.text import one_line
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -82,7 +81,13 @@ def feedback(
 
 def review_brief(state: RunState, findings: Findings, brief: str) -> str:
     recipes = state.recipes_of([*state.made_claims, *findings.claims])
-    return render("review", brief=brief, with_evidence=True, recipes=[recipe.code() for recipe in recipes], **_findings(state, findings))
+    return render(
+        "review",
+        brief=brief,
+        with_evidence=True,
+        recipes=[recipe.code() for recipe in recipes],
+        **_findings(state, findings),
+    )
 
 
 def child_report(state: RunState) -> str:

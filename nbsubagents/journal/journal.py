@@ -85,7 +85,10 @@ class Journal:
         ahead = list(self.ahead)
         for end, event in enumerate(ahead, 1):
             if isinstance(event, ev.Finished) and event.status in REPLAYABLE:
-                return [*ahead[:end], *takewhile(lambda e: isinstance(e, ev.Appraised), ahead[end:])]
+                return [
+                    *ahead[:end],
+                    *takewhile(lambda e: isinstance(e, ev.Appraised), ahead[end:]),
+                ]
         return []
 
     def _open_child(self, run_id: str) -> None:

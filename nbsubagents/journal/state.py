@@ -111,7 +111,9 @@ class RunState:
         if isinstance(event, ev.Finished):
             self.finished = event
         elif self.finished:
-            added = {name: look for name in ("review", "replication") if (look := getattr(event, name))}
+            added = {
+                name: look for name in ("review", "replication") if (look := getattr(event, name))
+            }
             findings = self.findings.model_copy(update=added)
             self.finished = self.finished.model_copy(update={"findings": findings})
 
@@ -164,7 +166,7 @@ class RunState:
 
     @property
     def claims(self) -> list[Claim]:
-        """Those made with the Claim tool, and then the sentences of the report with bound figures."""
+        """Those made with the Claim tool, and then the report's sentences with bound figures."""
         return [*self.made_claims, *self.findings.claims]
 
     def recipe_of(self, claim: Claim) -> Recipe:
@@ -233,7 +235,9 @@ class RunState:
     @property
     def returned_tokens(self) -> int:
         """An estimate of what the run handed back."""
-        return estimate_tokens(self.findings.text + "".join(claim.text for claim in self.made_claims))
+        return estimate_tokens(
+            self.findings.text + "".join(claim.text for claim in self.made_claims)
+        )
 
     def tree_calls(self) -> list[Call]:
         """The finished calls of this run and its descendants, in the order they finished."""

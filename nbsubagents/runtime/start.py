@@ -30,7 +30,15 @@ from nbsubagents.schema.brief import Brief, Options, check_share, make_brief
 from nbsubagents.schema.errors import InputError, ReplayError
 from nbsubagents.schema.text import digest, encodable, one_line
 
-_KEPT_BESIDE = ("model", "tools", "extra_tools", "allow", "permission_mode", "budget", "token_budget")
+_KEPT_BESIDE = (
+    "model",
+    "tools",
+    "extra_tools",
+    "allow",
+    "permission_mode",
+    "budget",
+    "token_budget",
+)
 
 
 def start_one(resources: Resources, text: str, agent: object, options: Options) -> RunControl:
@@ -149,7 +157,11 @@ def _hints(brief: Brief, shared: set[str]) -> Iterable[str]:
 
 
 def _replay_or_start(
-    specs: list[AgentSpec], common: Identity, notes: list[ev.Noted], *, is_earlier_data: bool = False
+    specs: list[AgentSpec],
+    common: Identity,
+    notes: list[ev.Noted],
+    *,
+    is_earlier_data: bool = False,
 ) -> list[RunControl]:
     identities = [with_variables(common, spec.data.variables) for spec in specs]
     found = list(map(_find, specs, identities))

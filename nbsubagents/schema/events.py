@@ -7,8 +7,8 @@ from pydantic import Field, StringConstraints
 
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.effects import Effects, FileRead, Search
-from nbsubagents.schema.report import Claim, Findings, Replication, Review, Status
 from nbsubagents.schema.recipe import Recipe
+from nbsubagents.schema.report import Claim, Findings, Replication, Review, Status
 from nbsubagents.schema.usage import Usage
 
 FORMAT = 2

@@ -20,7 +20,7 @@ Judgement: TypeAlias = Annotated[T, _Marker]
 Judgement.__doc__ = """Marks a field of a typed result as the model's opinion.
 
 Every other number in a result must be backed by the data. A grade, a confidence or a piece of code
-cannot be, so mark it, and the card will say that it was not checked. The value is still a plain `T`.
+cannot be, so mark it, and the card will say that it was not checked. Its value is a plain `T`.
 
 Examples
 --------

@@ -6,10 +6,17 @@ from nbsubagents.schema.base import Record
 
 
 class Usage(Record):
-    """What model calls consumed. `input_tokens` leaves out those read from or written to the cache.
+    """What model calls consumed. Two of these can be added together.
 
-    `cost` is in dollars, or None when a model's price is unknown. `estimated` is true when a price
-    was taken from another model of the same family, or from Anthropic's list for a reseller's id.
+    Attributes
+    ----------
+    input_tokens, output_tokens, cache_read_tokens, cache_write_tokens : int
+        `input_tokens` leaves out those that were read from the cache or written to it.
+    cost : float or None
+        In dollars. It is None when a model's price is unknown.
+    estimated : bool
+        Whether a price was taken from another model of the same family, or from Anthropic's list
+        for a reseller's id.
     """
 
     input_tokens: int = 0

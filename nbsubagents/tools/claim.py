@@ -156,7 +156,9 @@ class ClaimTool(Tool[ClaimInput]):
             )
         origin = f"Adopted from {child.label}."
         return [
-            reproduced[n].taken_over().model_copy(update={"detail": f"{origin} {reproduced[n].detail}".strip()})
+            reproduced[n]
+            .taken_over()
+            .model_copy(update={"detail": f"{origin} {reproduced[n].detail}".strip()})
             for n in wanted
         ]
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from nbsubagents.execution.child.claims.access import RESULT, literal
 from nbsubagents.execution.child.claims.code import ALIASES, free_names, parse
 from nbsubagents.journal.state import RunState
-from nbsubagents.verify.recipe_cell import checks_of, function_around
 from nbsubagents.schema.report import Claim, Verdict
 from nbsubagents.schema.text import one_line
+from nbsubagents.verify.recipe_cell import checks_of, function_around
 from nbsubagents.verify.verdicts import Scalar
 
 HEADER = "# Evidence from nbsubagents"
@@ -30,7 +30,9 @@ _IMPORTS = {
 def evidence_cell(claims: Sequence[Claim], run: RunState) -> str:
     """Asserts for the reproduced claims. The others are named in comments, and never run."""
     held = [claim for claim in claims if claim.figures and claim.verdict is Verdict.REPRODUCED]
-    blocks = [f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims if claim not in held]
+    blocks = [
+        f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims if claim not in held
+    ]
     shared = [variable.name for variable in run.started.shared if variable.name.isidentifier()]
     for number, recipe_id in enumerate(dict.fromkeys(claim.evidence.recipe for claim in held), 1):
         own = [claim for claim in held if claim.evidence.recipe == recipe_id]

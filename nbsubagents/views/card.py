@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
+from nbsubagents.schema.judgement import judgements_in
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.report import Actions, Claim, Findings, Status, Verdict
-from nbsubagents.schema.judgement import judgements_in
-from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.schema.text import plural
 from nbsubagents.views import words
+from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.views.render import Bundle, bundle, fragment
 from nbsubagents.views.transcript import Step, latest_steps, transcript
 
@@ -217,7 +217,9 @@ class Card:
         ):
             before, after = fragment("figure", macro).split("|")
             marks += [Mark(item.span, before, after, sign) for item in items if item.span]
-        disputed = {found.first.span for found in self.replication.disputed} if self.replication else set()
+        disputed = (
+            {found.first.span for found in self.replication.disputed} if self.replication else set()
+        )
         for claim in self.claims:
             for figure in claim.figures:
                 if figure.span and "\n" not in figure.text:
@@ -263,9 +265,12 @@ class Card:
     def replication_summary(self) -> str:
         assert self.replication is not None
         found = Counter(figure.outcome for figure in self.replication.figures)
-        text = f"Two independent analyses agree on {found['agreed']} of {plural(found.total(), 'figure')}"
+        total = plural(found.total(), "figure")
+        text = f"Two independent analyses agree on {found['agreed']} of {total}"
         text += f", and differ on {found['disputed']}" * bool(found["disputed"])
-        return f"{text}." + f" The second did not compute {found['unanswered']}." * bool(found["unanswered"])
+        return f"{text}." + f" The second did not compute {found['unanswered']}." * bool(
+            found["unanswered"]
+        )
 
 
 def _simply_held(claim: Claim) -> bool:

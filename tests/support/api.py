@@ -91,6 +91,10 @@ class Api(ThreadingHTTPServer):
         """The last turn repeats. Of the scenes that fit a brief, the newest plays."""
         self._scenes.insert(0, (words, turns))
 
+    def on_last(self, words, *turns):
+        """As `on`, for a scene that plays only where no other fits."""
+        self._scenes[:] = [*(scene for scene in self._scenes if scene[0] != words), (words, turns)]
+
     def asked(self, words):
         return [request for request in self.requests if words in brief_of(request)[0]]
 

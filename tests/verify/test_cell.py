@@ -60,7 +60,7 @@ def test_the_cell_asserts_only_what_the_text_states_and_in_the_values_own_terms(
     ],
 )  # fmt: skip
 def test_the_cell_reaches_into_any_shape_of_value(world, code):
-    cell = evidence_cell([world.claim("One plan has 740 users.", code)])
+    cell = evidence_cell([world.claim("One plan has 740 users.", code)], world.state)
     assert "== 740" in cell
     exec(cell, world.shared.copy())
     assert "free" not in world.shared["users"]
@@ -76,7 +76,7 @@ def test_the_cell_reaches_into_any_shape_of_value(world, code):
     ],
 )
 def test_the_cell_fails_once_its_evidence_no_longer_holds(world, text, evidence):
-    cell = evidence_cell([world.claim(text, **evidence)])
+    cell = evidence_cell([world.claim(text, **evidence)], world.state)
     exec(cell, {"users": core.users()})
     world.write("src/churn.py", "# FIXME")
     with pytest.raises(AssertionError):
@@ -88,6 +88,6 @@ def test_failed_evidence_and_the_models_words_are_never_run(world):
         world.claim("No rows.\rraise SystemExit", "users.drop(users.index, inplace=True)\n0"),
         world.claim("It passes.\nraise SystemExit", command="pytest -q"),
     ]
-    lines = evidence_cell(claims).splitlines()
+    lines = evidence_cell(claims, world.state).splitlines()
     assert all(line.startswith("#") for line in lines if line)
     assert "# To check it, run: pytest -q" in lines

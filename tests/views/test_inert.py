@@ -121,7 +121,7 @@ PIECES = [*"`$\\|![]()<>*_~#-&\n\t a1", "\n\n", "```", "    ", "<img src=x>", "(
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.integers(-2, 20))
 def test_no_mixture_of_markup_gets_through(text, start_of_mark):
-    marks = [Unchecked(text="", reason="", span=(start_of_mark, start_of_mark + 4))]
+    marks = [prose.Mark((start_of_mark, start_of_mark + 4), "<mark>", "</mark>", "[?]")]
     assert_harmless(prose.to_html(text, marks))
     assert_inert_markdown(prose.to_markdown(text, marks))
     assert_inert_markdown(escape_markdown(text))

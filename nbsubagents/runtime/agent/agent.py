@@ -104,7 +104,9 @@ class Agent:
                 break
             if step == "report" and (findings := await self._conclude(turns_left, reserved)):
                 return findings
-        self._partial = await self._check.so_far(replies.text, is_report=replies.is_report, may_run=True)
+        self._partial = await self._check.so_far(
+            replies.text, is_report=replies.is_report, may_run=True
+        )
         raise limit or out_of_turns
 
     async def _conclude(self, turns_left: int, reserved: int) -> Findings | None:
@@ -204,7 +206,9 @@ class Agent:
         if self._is_equipped:
             if ending.status is not Status.DONE and not ending.findings.failures:
                 replies = self._replies
-                findings = self._partial or await self._check.so_far(replies.text, is_report=replies.is_report, may_run=False)
+                findings = self._partial or await self._check.so_far(
+                    replies.text, is_report=replies.is_report, may_run=False
+                )
                 ending = ending.model_copy(update={"findings": findings})
             closing = self._session.close(control.stopping)
             await asyncio.gather(self._children.stop_all(), closing, self._toolbox.close())

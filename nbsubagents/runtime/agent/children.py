@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from nbsubagents.briefing.messages import child_report, inert, notice, review_brief
+from nbsubagents.briefing.messages import child_report, inert, notice
 from nbsubagents.briefing.prompt import text_block
 from nbsubagents.guards.rulebook import parse_mode, stricter
 from nbsubagents.journal.journal import Journal
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.replay.key import definition_digest
+from nbsubagents.runtime.report.second_looks import ReplicationLook, ReviewLook, SecondLook
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
-from nbsubagents.runtime.report.second_looks import ReplicationLook, ReviewLook, SecondLook
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, make_brief
 from nbsubagents.schema.errors import InputError, ToolError, unknown
-from nbsubagents.schema.report import Findings, Review, Status
+from nbsubagents.schema.report import Findings, Status
 from nbsubagents.tools.base import Outcome
 from nbsubagents.tools.delegation import AgentInput
 

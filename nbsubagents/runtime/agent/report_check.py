@@ -10,24 +10,24 @@ from typing import Any
 
 from nbsubagents.briefing.messages import feedback
 from nbsubagents.guards.hooks import Hooks
+from nbsubagents.runtime.agent.figure_check import FigureCheck
 from nbsubagents.runtime.agent.prompt import tell
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.report.report import Report
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
-from nbsubagents.runtime.agent.figure_check import FigureCheck
-from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.judgement import without_judgements
-from nbsubagents.verify.bound import MendError
-from nbsubagents.verify.result_fields import ResultFields
 from nbsubagents.schema.errors import SubagentsError
+from nbsubagents.schema.judgement import without_judgements
 from nbsubagents.schema.report import Findings, Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import Result
 from nbsubagents.tools.user import in_daemon_thread
-from nbsubagents.verify.audit import audit, count_words
+from nbsubagents.verify.audit import count_words
+from nbsubagents.verify.bound import MendError
 from nbsubagents.verify.checker import ClaimChecker
+from nbsubagents.verify.result_fields import ResultFields
 
 _MOST_RETURNS = {"failure": 2, "figure": 2, "unchecked": 1, "mend": 2, "hook": 8}
 
@@ -100,16 +100,21 @@ class ReportCheck:
                 return None
             message = self._figures.message
         outdated = await self._outdated_commands()
+        await self._notice_a_changed_result()
         findings = self._sent_back = await self._figures.check(message)
         self._last_reply = reply
         failures, failing = await self._failures(findings), self._figures.failing(findings)
-        unchecked = [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
+        unchecked = (
+            [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
+        )
         if may_send_back and self._goes_back(
             failure=bool(failures), figure=bool(failing), unchecked=bool(unchecked or outdated)
         ):
             complaints, binds = self._figures.complaints(failing + unchecked), bool(self._permit)
             has_unchecked = any(item not in failing for item in unchecked)
-            text = feedback(failures + outdated, complaints, has_unchecked=has_unchecked, binds=binds)
+            text = feedback(
+                failures + outdated, complaints, has_unchecked=has_unchecked, binds=binds
+            )
             tell(self._control, text, origin="checker")
             return None
         if objection := await self._hook_objection(findings.text):
@@ -144,11 +149,22 @@ class ReportCheck:
         return self._spec.result_type is not None and self._control.state.result is None
 
     async def _failures(self, findings: Findings) -> list[str]:
-        failures = [self._no_result()] if self._lacks_result else await self._failed_checks(findings)
+        failures = (
+            [self._no_result()] if self._lacks_result else await self._failed_checks(findings)
+        )
         most = self._spec.brief.max_words
         if most and (words := count_words(findings.text)) > most:
             failures.append(f"The report has {words} words, and the limit is {most}.")
         return failures
+
+    async def _notice_a_changed_result(self) -> None:
+        """If the result's expression gives something else by now, it backs the result no more."""
+        fields, now = self._figures.result_fields, None
+        if fields:
+            with suppress(SubagentsError):
+                now = await self._evaluate(fields.expression)
+            if without_judgements(now, self._control.state.started.returns or {}) != fields.value:
+                self._figures.result_fields = None
 
     async def _outdated_commands(self) -> list[str]:
         """Tests that passed before a later edit say nothing about the files as they are left."""

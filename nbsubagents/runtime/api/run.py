@@ -240,7 +240,10 @@ class Run:
         found = look.read(control_of(second).state)
         if state.finished is not ending:
             raise InputError(f"The report has changed since. The {name} is the run {second.id}.")
-        if getattr(ending.findings, name) is None or found.run != getattr(ending.findings, name).run:
+        if (
+            getattr(ending.findings, name) is None
+            or found.run != getattr(ending.findings, name).run
+        ):
             control.journal.add_appraisal(ev.Appraised.model_validate({name: found}))
         report = self.report
         assert report is not None

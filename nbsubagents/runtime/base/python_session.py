@@ -11,7 +11,9 @@ from pathlib import Path
 
 from nbsubagents.briefing.messages import notice
 from nbsubagents.execution import values
+from nbsubagents.execution.child.recipe.whole import WHOLE
 from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.execution.recipe import History, prove, prove_again
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
 from nbsubagents.files.documents import file_digest, is_private
@@ -27,10 +29,8 @@ from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.recipe import Proof, Recipe
 from nbsubagents.schema.text import one_line
-from nbsubagents.execution.recipe import History, prove, prove_again
-from nbsubagents.execution.child.recipe.whole import WHOLE
-from nbsubagents.verify.evidence.sources import is_admissible
 from nbsubagents.tools.python import PYTHON_SECONDS
+from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
 _EXPORT_SECONDS_WHEN_STOPPED = 0.5

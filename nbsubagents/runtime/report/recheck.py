@@ -97,7 +97,9 @@ async def _recheck(
         await session.close()
 
 
-async def _recheck_bound(claims: list[Claim], state: RunState, session: PythonSession) -> list[Claim]:
+async def _recheck_bound(
+    claims: list[Claim], state: RunState, session: PythonSession
+) -> list[Claim]:
     """These claims share a recipe, which is run once for all of them."""
     expressions = [figure.expression for claim in claims for figure in claim.figures]
     proof = await session.prove_again(expressions, state.recipe_of(claims[0]))

@@ -27,7 +27,6 @@ from nbsubagents.schema.text import encodable
 from nbsubagents.tools.result import ResultType
 from nbsubagents.tools.user import check_function
 
-
 REPLICATOR = "the replicator"  # the source of its definition
 
 

@@ -43,7 +43,9 @@ def described(value: Any, kind: str = "") -> str:
 class Judge:
     """Judges the figures of one report by one proof."""
 
-    def __init__(self, proof: Proof | None, refusal: str = "", *, fills_blanks: bool = False) -> None:
+    def __init__(
+        self, proof: Proof | None, refusal: str = "", *, fills_blanks: bool = False
+    ) -> None:
         self.fills_blanks = fills_blanks
         self.proof = proof or Proof()
         self.background = Background(self.proof)
