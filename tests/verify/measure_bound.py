@@ -73,6 +73,8 @@ def table_values(folder):
     values = []
     for path in sorted(Path(folder).glob("*.csv")):
         table = pd.read_csv(path, on_bad_lines="skip").select_dtypes("number").iloc[:, :8]
+        if table.empty:
+            continue
         for statistics in (table.describe(), table.sum(), table.corr(), table.diff().mean()):
             values += [v for v in statistics.to_numpy().ravel().tolist() if abs(v) >= 0.01]
     return values

@@ -195,6 +195,8 @@ def _why_not(text: str, numeral: Numeral, number: float, reading: Reading) -> Ou
         numeral.digits and is_near(numeral, size.scaleb(-p)) for p in powers
     ):
         return _RESCALED
+    if text[numeral.end :].startswith(("成", "割")):  # tenths
+        return holds_if(is_near(numeral, size.scaleb(1)))
     # Words that are not understood may make it a bound, as in "上回る 50%" or "50% or more".
     has_words = regex.search(r"\p{L}{4}|\p{Han}", text[: numeral.start]) and not numeral.hedge
     is_open = regex.search(r"^\+|\bor \w|以[上下]|未満|이[상하]", text[numeral.end :])

@@ -79,7 +79,7 @@ class Background:
     @cached_property
     def changes(self) -> dict[str, list[ast.AST]]:
         """What was later put into each variable, as by `t["share"] = ...` or `t *= 100`."""
-        changes = defaultdict(list)
+        changes: dict[str, list[ast.AST]] = defaultdict(list)
         for node in (node for step in self.steps for node in ast.walk(step)):
             match node:
                 case ast.AugAssign(ast.Name(name) | ast.Subscript(ast.Name(name))) | ast.Assign(

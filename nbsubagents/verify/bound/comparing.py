@@ -65,6 +65,10 @@ def _compare_item(text: str, value: Any, reading: Reading) -> Outcome:
     outcome = compare_number(text, value, reading)
     if not outcome.holds and (parts := as_calendar_part(text, value, reading.clues)):
         return compare_date(text, parts, reading)
+    if not outcome.holds and re.search(r"\d:\d\d|\d ?[^\W\d]+ \d", text):
+        # "2 h 15 min" may state a number of seconds, minutes or hours.
+        durations = (compare_duration(text, value * unit, reading) for unit in (1, 60, 3_600))
+        return next((duration for duration in durations if duration.holds), outcome)
     return outcome
 
 
@@ -74,7 +78,7 @@ def _compare_text(text: str, value: str, reading: Reading, others: list[str]) ->
     named = compare_name(text, value, reading, others)
     if named.holds:
         return named
-    if len(parts := date_parts(value)) > 1:
+    if len(parts := date_parts(value.replace("/", "-"))) > 1:
         return compare_date(text, parts, reading)
     if (ends := _INTERVAL_LABEL.fullmatch(value)) and all(e.count(".") < 2 for e in ends.groups()):
         return compare_numbers(text, [float(end) for end in ends.groups()], reading)
@@ -92,13 +96,29 @@ def _compare_list(text: str, items: list[Any], reading: Reading) -> Outcome:
     if len(items) == 1:
         return _compare_item(text, items[0], reading)
     if all(map(is_number, items)):
-        return compare_numbers(text, items, reading)
+        outcome = compare_numbers(text, items, reading)
+        return (
+            _compare_year_and_part(text, items, reading)
+            if not outcome.holds and _is_year_and_part(text, items)
+            else outcome
+        )
     if all(isinstance(item, bool) for item in items):
         return compare_test(text, all(items), reading)
     dates = [date_parts(str(item)) for item in items]
     if len(dates) == 2 and all(len(parts) > 1 for parts in dates):
         return _compare_period(text, dates, reading)
     return compare_names(text, [str(item) for item in items], reading)
+
+
+def _is_year_and_part(text: str, items: list[Any]) -> bool:
+    """Whether it may be a group's key such as (2009, 3), written "2009 Q3" or "March 2009"."""
+    is_key = len(items) == 2 and items[0] in range(1000, 3000) and items[1] in range(1, 13)
+    return is_key and any(map(str.isalpha, text))
+
+
+def _compare_year_and_part(text: str, items: list[Any], reading: Reading) -> Outcome:
+    year, part = map(int, items)
+    return compare_date(text, {"year": year, "quarter": part, "month": part}, reading)
 
 
 def _compare_period(text: str, dates: list[dict[str, int]], reading: Reading) -> Outcome:

@@ -71,6 +71,8 @@ def _is_short_for(written: str, key: str, rivals: set[str]) -> bool:
 def compare_names(text: str, names: Sequence[str], reading: Reading) -> Outcome:
     """Each name must be there, and no other. The order counts if the code ranks them."""
     pieces = _pieces(text, names)
+    if len(pieces) == 1 and len(text.split()) == len(names):  # a group's key, as in "male Gentoo"
+        pieces = text.split()
     order: list[int] = []
     for piece in pieces:
         free = (place for place in range(len(names)) if place not in order)

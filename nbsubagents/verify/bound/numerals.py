@@ -20,7 +20,7 @@ _NUMERAL = regex.compile(
     rf"""(?:(?<![\d%‰)\]°\p{{Latin}}\p{{Sc}}])(?P<sign>[-+–])\p{{Cf}}*
            (?:(?P<currency>{_CURRENCY})\ ?)?
          |(?P<currency>{_CURRENCY})\ ?\p{{Cf}}*(?:(?<!\d\ ?{_CURRENCY})(?P<sign>[-+–]))?)?
-    (?P<percent>(?<!\d\ ?)%\ ?)?
+    (?P<percent>(?<!\d\ ?)%\ ?|百分之)?
     (?:(?=10(?:\^|[⁺⁻]))
       |(?P<digits>[1-9]\d{{0,2}}(?P<group>[ ',._])(?:\d\d(?P=group)){{0,6}}\d{{3}}
            (?:(?P=group)\d{{3}}){{0,9}}(?!\d)(?:(?!(?P=group))[.,٫]\d{{1,40}})?
