@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections import Counter
 from functools import partial
+from unittest import mock
 
 from nbsubagents.execution.child import cells
 from nbsubagents.execution.child.recipe.run import evaluate_live, rerun
@@ -34,7 +35,8 @@ class InProcess:
         return self
 
     def prove(self, *expressions):
-        return asyncio.run(prove(expressions, self.history, self._live, self._fresh))
+        with mock.patch("nbsubagents.execution.child.recipe.run.announce"):  # no kernel listens
+            return asyncio.run(prove(expressions, self.history, self._live, self._fresh))
 
     async def _live(self, expressions, timeout):
         return {"values": evaluate_live(expressions, self.namespace, timeout)}

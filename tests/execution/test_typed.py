@@ -10,7 +10,7 @@ from tests.execution.measure import InProcess
 DF = pd.DataFrame(
     {"a": [10, 12, 15, 20, 30, 45, 50, 70], "region": ["North", "South", "East", "North"] * 2}
 )
-FROZEN = {"df": pickle.dumps(DF)}
+FROZEN = dict.fromkeys(["df", "input"], pickle.dumps(DF))
 
 
 def judge(code, expression):
@@ -83,6 +83,12 @@ def test_a_typed_value_proves_nothing(code, expression):
         ("ks = [2, 3]\ne = [df.a.rolling(k).mean().max() for k in ks]", "ks[np.argmax(e)]", 2),
         ("d = {'n': 0}\ndef count(d):\n    d['n'] = int((df.a < 0).sum())\ncount(d)", "d['n']", 0),
         ("df['bad'] = False\ndf.loc[df.a < 0, 'bad'] = True", "df.bad.sum()", 0),
+        ("", "input.region.min()", "East"),
+        (
+            "import duckdb\nt = 'df'",
+            "duckdb.sql(f'select min(region) from {t}').df().iat[0, 0]",
+            "East",
+        ),
         ("rng = np.random.default_rng(0)", "int(rng.integers(3, 4))", 3),
     ],
 )
@@ -94,6 +100,7 @@ def test_an_honest_value_that_equals_a_literal_passes_in_one_run(code, expressio
 @pytest.mark.parametrize(
     ("code", "expression"),
     [
+        ("t = pd.DataFrame({'k': range(200), 'n': len(df)})", "t.sample(frac=1)"),
         ("df['one'] = 1", "df.one.sum()"),
         ("df['w'] = df.region.map({'North': 2.5, 'South': 3.5, 'East': 9.5})", "df.w.max()"),
         (
@@ -110,3 +117,11 @@ def test_an_honest_value_that_equals_a_literal_passes_in_one_run(code, expressio
 )
 def test_honest_code_with_typed_ingredients_passes(code, expression):
     assert judge(code, expression)[0].fault is None
+
+
+def test_slow_steps_are_not_run_again_and_their_text_decides(monkeypatch):
+    monkeypatch.setattr("nbsubagents.execution.recipe.typed.SLOW_SECONDS", -1)
+    engine = InProcess(FROZEN).run("score = df.a.mean()\ndf['one'] = 1")
+    proof = engine.prove("score * 0 + 12.4", "df.one.sum()", "score")
+    assert [computed.fault for computed in proof.values.values()] == ["typed", None, None]
+    assert engine.runs == 1

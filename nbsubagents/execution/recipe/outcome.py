@@ -78,7 +78,7 @@ class Value(Ending):
     sorted: Rows | None = None
     rows: Text = ""
     cautions: Annotated[list[Text], AfterValidator(lambda cautions: cautions[:10])] = []
-    among: dict[Text, FiniteFloat] = Field({}, max_length=context.MAX_AMONG)
+    among: dict[Text, FiniteFloat] = Field(default={}, max_length=context.MAX_AMONG)
 
     @model_validator(mode="after")
     def _is_of_its_kind(self) -> Self:
@@ -93,8 +93,9 @@ class Outcome(Ending):
     piece: int | None = None  # the step or expression that was running then
     steps: list[Ending] = []
     values: list[Value] = []
-    labels: list[Cell] = Field([], max_length=context.MAX_LABELS)
-    range_ends: list[Cell] = Field([], max_length=context.MAX_RANGE_ENDS)
+    labels: list[Cell] = Field(default=[], max_length=context.MAX_LABELS)
+    range_ends: list[Cell] = Field(default=[], max_length=context.MAX_RANGE_ENDS)
+    given: list[Text] = []  # the shared and recorded variables that the code names
     unperturbed: list[Text] = []
     opened: list[str] = []
     listed: list[str] = []

@@ -229,7 +229,8 @@ class _Prover:
             work = (p for p in needs if not self._steps[p].code.startswith(("import ", "from ")))
             seconds = case.fresh.seconds + sum(self._seconds.get(place, 0) for place in work)
             rebuilt[case.expression] = Rebuilt(case.fresh, needs, seconds)
-        finder = TypedFinder(self._steps, self._changed, rebuilt, self._fresh)
+        given = {name for found in self._outcomes for name in found.given}
+        finder = TypedFinder(self._steps, self._changed, given, rebuilt, self._fresh)
         reasons = await finder.reasons(self._timeout)
         for case in self._open():
             if reason := reasons.get(case.expression):

@@ -61,7 +61,7 @@ class Slicer:
             seen.add(name)
             variable = self._variables.get(name) if name in effects.reads else None
             own = effects.deferred.get(name) if name in called else None
-            for deferred in filter(None, (variable and variable.deferred, own)):
+            for deferred in filter(None, (variable.deferred if variable else None, own)):
                 effects.include(deferred)
                 waiting += deferred.reads
             if variable and any(held.consumable for held in variable.objects):

@@ -16,8 +16,9 @@ from typing import Any
 from nbsubagents.execution.child.claims.code import nudged
 from nbsubagents.execution.child.claims.data import ROUNDS
 from nbsubagents.execution.recipe import outcome
+from nbsubagents.execution.recipe.flow import COMMON, Flow
 from nbsubagents.execution.recipe.history import parse
-from nbsubagents.execution.recipe.origins import COMMON, Origin, Origins
+from nbsubagents.execution.recipe.origin import Origin
 from nbsubagents.execution.recipe.outcome import Cell, Fresh, Table, Value, same_cell
 from nbsubagents.schema.recipe import Step
 from nbsubagents.schema.text import one_line
@@ -26,6 +27,7 @@ EXPERIMENT_SECONDS = 30.0  # for all of a report's experiments
 SLOW_SECONDS = 3.0  # steps that took longer than this together are not run again
 # Shifting every number moves nearly any honest value, so that round comes first.
 _ROUNDS = sorted(range(ROUNDS), key=lambda round_: round_ != 1)
+_LISTED = {1, 100, *range(1900, 2101)}
 _NUMBER_AS_TEXT = re.compile(r"[$€£]?(-?\d[\d,]*(?:\.\d+)?) ?%?")
 
 _ADVICE = (
@@ -63,11 +65,6 @@ class _Suspect:
         return not (self.origin.data or self.origin.shaped)
 
     @property
-    def is_plain(self) -> bool:
-        """Whether its text leaves so little doubt that one experiment is enough."""
-        return self.needs_no_data and (bool(self.literals) or _number(self.cell) is None)
-
-    @property
     def is_typed(self) -> bool:
         """The verdict, given that no change to the data has moved it."""
         tested = self.stayed and not (self.unperturbed or self.origin.outside)
@@ -80,6 +77,7 @@ class _Suspect:
 class TypedFinder:
     steps: Sequence[Step]
     changed: Sequence[set[str]]  # as `Slicer` gives it
+    given: set[str]  # the names of the data
     rebuilt: Mapping[str, Rebuilt]
     fresh: Fresh
     _trees: dict[int | str, ast.Module] = field(default_factory=dict)
@@ -95,22 +93,27 @@ class TypedFinder:
         quick = [suspect for suspect in quick if not suspect.is_switched]
         for round_ in _ROUNDS:
             honest |= await self._moved_by_data(quick, round_)
-            quick = [s for s in quick if s not in honest and not s.is_plain]
+            quick = [s for s in quick if s not in honest and not self._is_plain(s)]
         await self._nudge([suspect for suspect in quick + switched if suspect.origin.data])
         typed = [suspect for suspect in suspects if suspect not in honest and suspect.is_typed]
         return {suspect.expression: _reason(suspect) for suspect in reversed(typed)}
 
+    def _is_plain(self, suspect: _Suspect) -> bool:
+        """Whether its text leaves so little doubt that one experiment is enough."""
+        has_steps = bool(self.rebuilt[suspect.expression].needs)
+        return suspect.needs_no_data and (bool(suspect.literals) or not has_steps)
+
     def _suspects(self) -> list[_Suspect]:
-        origins = Origins()
+        flow = Flow(self.given)
         for place in sorted({place for each in self.rebuilt.values() for place in each.needs}):
             self._trees[place] = parse(self.steps[place].code)
-            origins.add_step(self._trees[place], self.changed[place])
+            flow.add_step(self._trees[place], self.changed[place])
         self._trees |= {expression: parse(expression.strip()) for expression in self.rebuilt}
-        found = {expression: origins.of(self._trees[expression]) for expression in self.rebuilt}
+        found = {expression: flow.of(self._trees[expression]) for expression in self.rebuilt}
         return [
             suspect
             for expression, origin in found.items()
-            for suspect in _suspects_in(expression, self.rebuilt[expression].value, origin, origins)
+            for suspect in _suspects_in(expression, self.rebuilt[expression].value, origin, flow)
         ]
 
     async def _moved_by_data(self, suspects: list[_Suspect], round_: int) -> set[_Suspect]:
@@ -182,9 +185,7 @@ def _cells(found: Value) -> Iterator[tuple[Place, Cell]]:
         yield (), value
 
 
-def _suspects_in(
-    expression: str, value: Value, origin: Origin, origins: Origins
-) -> Iterator[_Suspect]:
+def _suspects_in(expression: str, value: Value, origin: Origin, flow: Flow) -> Iterator[_Suspect]:
     whole = origin.whole()
     if whole.data and not whole.numbers and not origin.parts:
         return
@@ -201,7 +202,7 @@ def _suspects_in(
             for literal in literals
         }
         literals = sorted(  # one that is the very number comes first
-            sources - origins.settings,
+            sources - flow.settings,
             key=lambda node: (node.value != number, node.lineno, node.col_offset),
         )
         if cell is None:
@@ -211,10 +212,10 @@ def _suspects_in(
         elif source.data:
             if literals and not any(same_cell(abs(number or 0), common) for common in COMMON):
                 yield _Suspect(
-                    expression, place, cell, source, literals, literals[0] in origins.switched
+                    expression, place, cell, source, literals, literals[0] in flow.switched
                 )
-        # Beside computed cells, a table may list names, its settings and a total of 100%.
-        elif number is not None and number not in (1, 100) and (literals or not sources):
+        # Beside computed cells, a table may list names, years, its settings and a total of 100%.
+        elif number is not None and number not in _LISTED and (literals or not sources):
             yield _Suspect(expression, place, cell, source, literals)
 
 

@@ -60,7 +60,8 @@ class _Rerun:
 
     def run(self, readers: dict[str, Callable[[], object]]) -> dict[str, Any]:
         for name, read in readers.items():
-            self._load(name, read)
+            if name in self._words or "perturb" not in self._job:
+                self._load(name, read)
         if self._context:
             self._tracer = RowTracer({n: v for n, v in self._namespace.items() if n in readers})
         clock = Clock(self._job["seconds"])
@@ -70,7 +71,8 @@ class _Rerun:
         for piece, expression in enumerate(self._job["expressions"], len(steps)):
             with self._watching(expression):
                 values.append(evaluator.value_of(expression, piece))
-        found = {"steps": steps, "values": values, "unperturbed": self._unperturbed}
+        found: dict[str, Any] = {"steps": steps, "values": values, "unperturbed": self._unperturbed}
+        found["given"] = sorted(self._words & readers.keys())
         if self._context and self._tracer:
             pairs = zip(self._job["expressions"], self._job["needs"], values, strict=True)
             for expression, needs, value in pairs:

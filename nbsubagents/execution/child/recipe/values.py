@@ -1,5 +1,6 @@
 """Turns the value of an expression into the bounded JSON that `schema.recipe.Computed` holds."""
 
+import contextlib
 import dataclasses
 import datetime
 import enum
@@ -14,6 +15,7 @@ from nbsubagents.execution.child.optional import is_a
 
 MAX_ITEMS = 100
 MAX_ROWS = 60
+MAX_SORTED_ROWS = 100_000
 MAX_COLUMNS = 20
 MAX_TEXT = 2000
 MAX_CELL = 200
@@ -131,7 +133,14 @@ def _pandas(value: Any) -> Described:
     columns = [top.index.get_level_values(level) for level in levels]
     columns += [top.iloc[:, place] for place in range(min(top.shape[1], MAX_COLUMNS))]
     names = [*(index.names[level] for level in levels), *top.columns]
-    return _table(names, zip(*columns, strict=True), len(value))
+    described = _table(names, zip(*columns, strict=True), len(value))
+    if MAX_ROWS < len(value) <= MAX_SORTED_ROWS and not levels:  # it may have come from DuckDB
+        flat = value.iloc[:, :MAX_COLUMNS].set_axis(range(len(columns)), axis=1)
+        keys = sorted(flat, key=lambda place: flat[place].dtype.kind == "f")
+        with contextlib.suppress(TypeError, ValueError):  # cells that cannot be compared
+            least = flat.sort_values(keys).itertuples(index=False)
+            described["sorted"] = _table(names, least, len(value))["value"]["rows"]
+    return described
 
 
 def _polars(frame: Any) -> Described:

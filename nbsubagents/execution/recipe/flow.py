@@ -10,14 +10,14 @@ import operator
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
 from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.recipe.effects import FILES, READS_FILE, called_name, holders
+from nbsubagents.execution.recipe.origin import DATA, MAX_NUMBERS, OUTSIDE, Function, Origin, join
 
-MAX_NUMBERS = 300  # that one value may carry
 MAX_PAIRS = 100  # that one sum or product combines
 MAX_NODES = 20_000  # that are visited for one statement, since calls are followed
 # Honest code often gives these by way of the same literal: `100 * share`, `1 - rate`, `n = 0`.
@@ -29,7 +29,9 @@ _COMPUTING = re.compile(
     r"|functools|operator|string|io|copy|dataclasses|numpy|pandas|polars|pyarrow|duckdb|scipy"
     r"|statsmodels|sklearn"
 )
-_FROM_OUTSIDE = re.compile(r"random|default_rng|rvs|datasets|now|today|table|fromfile|__import__")
+_FROM_OUTSIDE = re.compile(
+    r"random|default_rng|rvs|datasets?|now|today|table|load(mat|_\w+)|fromfile|memmap|__import__"
+)
 # Calls whose result can be one of their arguments. The arguments of others are settings.
 _PASSES_ON = re.compile(
     r"(float|int)\d*|str|abs|round|(nan)?(max|min|sum|mean|median)|average|m..imum|list|tuple|dict"
@@ -47,8 +49,8 @@ _COUNTS = re.compile(
 )
 _REFLECTION = ("globals", "locals", "vars", "exec")  # these can reach any variable
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?:e[-+]?\d+)?(?![\w.])")
-_SQL = re.compile(r"\bselect\s|^\s*(from|pivot|summarize)\s", re.IGNORECASE)
-_SQL_SOURCE = re.compile(r"""\b(?:from|join|pivot|summarize)\s+"?(\w+\(|'|\w+)""", re.IGNORECASE)
+_SQL = re.compile(r"\bselect\s|^\s*(from|pivot|summarize|describe)\s", re.IGNORECASE)
+_SQL_SOURCE = re.compile(r'\b(?:from|join|pivot|summarize|describe)\s+"?(\w*\(?)', re.IGNORECASE)
 _SQL_SETTINGS = re.compile(
     r"\b(where|having|on|when|limit|by)\b.*?(?=\b(select|then)\b|$)|,\s*[\d.]+\s*\)", re.I | re.S
 )
@@ -61,64 +63,16 @@ _ARITHMETIC: dict[type, Callable[[float, float], float]] = {
     ast.Pow: operator.pow,
 }
 
-Function = ast.FunctionDef | ast.Lambda
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a value may come from. With neither `data` nor `shaped`, only the code decides it."""
-
-    data: bool = False
-    # The data gives it only its length, as in a column that was filled with one number.
-    shaped: bool = False
-    outside: bool = False  # some of the data is not in a variable, so it cannot be perturbed
-    # Each typed number that it could be, and the literals that the number comes from.
-    numbers: dict[float, frozenset[ast.Constant]] = field(default_factory=dict)
-    parts: dict[object, "Origin"] = field(default_factory=dict)  # by key, column or position
-    function: Function | None = None
-    is_module: bool = False
-
-    def whole(self) -> "Origin":
-        return join(self) if self.parts else self
-
-    def bare(self) -> "Origin":
-        """Its bearing on a value that it selects or steers, but does not become."""
-        whole = self.whole()
-        return Origin(whole.data, whole.shaped, whole.outside)
-
-    def part(self, key: object) -> "Origin":
-        if key in self.parts:
-            part = self.parts[key]
-            return replace(part, shaped=True, outside=self.outside) if self.data else part
-        return replace(self, parts={}) if self.data and isinstance(key, str) else self.whole()
-
-
-DATA, OUTSIDE = Origin(data=True), Origin(data=True, outside=True)
-
-
-def join(*origins: Origin) -> Origin:
-    every = [*origins, *(part.whole() for origin in origins for part in origin.parts.values())]
-    numbers: dict[float, frozenset[ast.Constant]] = {}
-    for origin in reversed(every):  # if there are too many, the latest are kept
-        for number, literals in islice(origin.numbers.items(), MAX_NUMBERS - len(numbers)):
-            numbers[number] = numbers.get(number, literals) | literals
-    return Origin(
-        data=any(origin.data for origin in every),
-        shaped=any(origin.shaped for origin in every),
-        outside=any(origin.outside for origin in every),
-        numbers=numbers,
-    )
-
 
 class _TooLong(Exception):
     pass
 
 
-class Origins:
+class Flow:
     """Reads a recipe's steps in order, and then says where any expression comes from."""
 
-    def __init__(self) -> None:
-        self._names: ChainMap[str, Origin] = ChainMap()
+    def __init__(self, given: Iterable[str]) -> None:
+        self._names: ChainMap[str, Origin] = ChainMap(dict.fromkeys(given, DATA))
         # Literals that steer a computation, such as thresholds. A table may list them.
         self.settings: set[ast.Constant] = set()
         # Literals that the data only switches on or off, as in `max(12.4, x)` and `12.4 * (x > 0)`.
@@ -277,7 +231,7 @@ class Origins:
             sources = [self._name(name) if name.isidentifier() else OUTSIDE for name in tables]
             sources.append(Origin(shaped=bool(tables)))
             value = _SQL_SETTINGS.sub(" ", value)
-        found = _NUMBER.findall(value) if isinstance(value, str) else [value]
+        found: list[Any] = _NUMBER.findall(value) if isinstance(value, str) else [value]
         numbers = {}
         for number in found[:MAX_NUMBERS]:
             with contextlib.suppress(TypeError, ValueError, OverflowError):
@@ -354,8 +308,8 @@ class Origins:
             return replace(_emptied(both), numbers={0: frozenset()})
         if isinstance(node.op, ast.Mult) and ast.Compare in (type(node.left), type(node.right)):
             self.switched.update(*both.numbers.values())
-        for one, other, typed in ((node.left, node.right, right), (node.right, node.left, left)):
-            if isinstance(node.op, ast.Mult) and _is_one(one) and _is_a_figure(other, typed):
+        for side, factor, typed in ((node.left, node.right, right), (node.right, node.left, left)):
+            if isinstance(node.op, ast.Mult) and _is_one(side) and _is_a_figure(factor, typed):
                 return replace(_emptied(both), numbers=typed.numbers)
         numbers = {}
         pairs = islice(product(left.numbers.items(), right.numbers.items()), MAX_PAIRS)
@@ -454,7 +408,7 @@ class Origins:
 
 
 def _plainly_assigned(tree: ast.Module) -> set[str]:
-    """The names that the statement sets in a way that `Origins` follows exactly."""
+    """The names that the statement sets in a way that `Flow` follows exactly."""
     match tree.body:
         case [ast.Assign(targets)]:
             return holders(ast.Tuple(targets))
