@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,13 @@ from hypothesis import settings
 
 import nbsubagents as nbs
 from nbsubagents.workspace.sandbox import sandbox_status
+from nbsubagents.workspace.sandbox.choice import SANDBOXES
 from tests.support.api import Api
 
 SHARED = Path(__file__).parents[2] / "shared"
 # Nothing listens on the discard port, so a request that no test arranged for fails at once.
 CLOSED_ENDPOINT = "http://127.0.0.1:9"
+SANDBOXES_HERE = [each.name for each in SANDBOXES if each.platform == sys.platform]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -100,9 +103,25 @@ def agents(make_agents):
 
 @pytest.fixture
 def sandbox():
+    """The name of the sandbox in use."""
     if not (status := sandbox_status()).available:
         assert not os.environ.get("CI"), status.detail
         pytest.skip(status.detail)
+    return status.sandbox.name
+
+
+@pytest.fixture(params=SANDBOXES_HERE)
+def each_sandbox(request, monkeypatch):
+    """Runs a test under every sandbox that this system can have."""
+    monkeypatch.setenv("NBSUBAGENTS_SANDBOX", request.param)
+    return request.getfixturevalue("sandbox")
+
+
+@pytest.fixture(params=[*SANDBOXES_HERE, "off"])
+def sandboxed(request, monkeypatch):
+    """Runs a test under every sandbox, and with none."""
+    monkeypatch.setenv("NBSUBAGENTS_SANDBOX", request.param)
+    return request.param != "off" and bool(request.getfixturevalue("sandbox"))
 
 
 @pytest.fixture

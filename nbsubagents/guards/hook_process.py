@@ -1,9 +1,9 @@
 """Runs a hook so that nothing it starts outlives it, or the kernel."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
+from nbsubagents.workspace.bash import find_bash
 from nbsubagents.workspace.process import Launch, Process
 
 MAX_STDOUT_BYTES = 8 * 2**20
@@ -12,8 +12,8 @@ _REDIRECT = 'exec <"$0/in" >"$0/out" && exec "$@"'
 
 
 def shell() -> str:
-    """Hooks in the wild assume bash, which is `sh` on macOS and in Git for Windows."""
-    return shutil.which("bash") or shutil.which("sh") or "/bin/sh"
+    """Hooks in the wild assume bash."""
+    return find_bash(for_hook=True)
 
 
 async def run_hook(

@@ -9,9 +9,8 @@ from pathlib import Path
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import encodable
-from nbsubagents.workspace.mounts import View
 from nbsubagents.workspace.process import MAX_MESSAGE_BYTES, Broken, Process, describe_exit
-from nbsubagents.workspace.sandbox import Place
+from nbsubagents.workspace.sandbox import Place, View
 from nbsubagents.workspace.worker import LOAD_SECONDS, greet
 
 MAX_SERVERS = 2

@@ -1,10 +1,10 @@
 """Run one shell command. All that it starts ends with it."""
 
 import asyncio
-import shutil
 from dataclasses import dataclass
 
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.workspace.bash import find_bash
 from nbsubagents.workspace.process import Launch, Process
 from nbsubagents.workspace.sandbox import Place
 
@@ -31,9 +31,6 @@ async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bo
 
 
 def _launch(command: str, place: Place, sandboxed: bool) -> Launch:
-    shell = shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash")
-    if shell is None:
-        raise ToolError("bash is not installed on this machine.")
     # $0 is "bash", so that its error messages do not name its path.
-    words = [shell, "--noprofile", "--norc", "-c", "--", command, "bash"]
+    words = [find_bash(), "--noprofile", "--norc", "-c", "--", command, "bash"]
     return place.launch(words, place.view() if sandboxed else None)

@@ -11,9 +11,8 @@ from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import encodable, one_line
 from nbsubagents.workspace.child import plots
-from nbsubagents.workspace.mounts import View
 from nbsubagents.workspace.process import Broken, Process
-from nbsubagents.workspace.sandbox import Place
+from nbsubagents.workspace.sandbox import Place, View
 
 LOAD_SECONDS = 120.0  # to start, to load one variable, or to export
 INTERRUPT_SECONDS = 2.0

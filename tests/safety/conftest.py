@@ -4,13 +4,6 @@ from nbsubagents.runtime import frontend
 from tests.safety.support import User
 
 
-@pytest.fixture(params=["sandbox", "no_sandbox"])
-def sandboxed(request):
-    """Runs a test both ways."""
-    request.getfixturevalue(request.param)
-    return request.param == "sandbox"
-
-
 @pytest.fixture(autouse=True)
 def user():
     """Nobody is there until a test gives `user.answers`."""

@@ -10,7 +10,7 @@ from tests.support.files import make
 
 
 def test_sandboxed_code_runs_unasked_and_reaches_nothing(
-    attempt, user, project, home, sandbox, monkeypatch
+    attempt, user, project, home, each_sandbox, monkeypatch
 ):
     user.answers = []
     monkeypatch.setenv("WAREHOUSE_PASSWORD", "hush")

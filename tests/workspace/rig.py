@@ -9,17 +9,13 @@ import pytest
 
 from nbsubagents.workspace.checker import Checkers
 from nbsubagents.workspace.fingerprint import fingerprint
-from nbsubagents.workspace.sandbox import Place, sandbox_status
+from nbsubagents.workspace.sandbox import Place
 from nbsubagents.workspace.scope import Scope
 from nbsubagents.workspace.shell import run_shell
 from nbsubagents.workspace.snapshot import Snapshots
 from nbsubagents.workspace.worker import Worker
 
-needs_sandbox = pytest.mark.skipif(not sandbox_status().available, reason=sandbox_status().detail)
-both_ways = pytest.mark.parametrize(
-    "sandboxed",
-    [pytest.param(True, marks=needs_sandbox, id="sandbox"), pytest.param(False, id="bare")],
-)
+needs_sandbox = pytest.mark.usefixtures("each_sandbox")
 
 
 class Rig(contextlib.ExitStack):

@@ -5,7 +5,7 @@ import polars as pl
 
 from nbsubagents.workspace.checker import MAX_SERVERS, Checkers
 from nbsubagents.workspace.values import encode
-from tests.workspace.rig import Rig, both_ways, descendants, needs_sandbox
+from tests.workspace.rig import Rig, descendants, needs_sandbox
 
 TRACES = (
     "import os, json\n"
@@ -13,7 +13,6 @@ TRACES = (
 )
 
 
-@both_ways
 def test_a_claim_sees_nothing_of_the_agent_or_of_other_claims(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         rig.share(rows=[7])
@@ -26,7 +25,9 @@ def test_a_claim_sees_nothing_of_the_agent_or_of_other_claims(project, sandboxed
 
 
 @needs_sandbox
-def test_a_claim_gets_frames_recorded_results_and_files(project):
+def test_a_claim_gets_frames_recorded_results_and_files(project, monkeypatch):
+    monkeypatch.syspath_prepend(project)
+    (project / ".env").write_text("")
     (project / "n.txt").write_text("5")
     with Rig(project, True) as rig:
         rig.share(frame=pd.DataFrame({"a": [1, 2]}), polars=pl.DataFrame({"a": [3, 4]}))
@@ -35,10 +36,13 @@ def test_a_claim_gets_frames_recorded_results_and_files(project):
         seen = rig.claim("sum(rows) + int(open('n.txt').read())", rows=encode([1, 2]))
         assert (seen["value"], seen["opened"]) == (8, [str(project / "n.txt")])
         rig.share(other=1)
-        assert rig.claim("import os\nlen(os.listdir('/dev/nbsubagents/shared'))")["value"] == 1
+        shared = "'/dev/nbsubagents/shared', os.environ['TMPDIR'] + '/../shared'"
+        listing = f"import os\n[len(os.listdir(f)) for f in ({shared}) if os.path.exists(f)]"
+        assert rig.claim(listing)["value"] == [1]
+        (project / "helper.py").write_text("n = 6")
+        assert rig.claim("import helper\nhelper.n")["value"] == 6
 
 
-@both_ways
 def test_a_crash_or_a_timeout_is_an_error_and_the_next_claim_runs(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         assert rig.claim("import os\nos._exit(4)") == {"error": "Python exited with status 4."}

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from nbsubagents.workspace.shell import run_shell
-from tests.workspace.rig import Rig, both_ways, descendants, eventually, is_alive
+from tests.workspace.rig import Rig, descendants, eventually, is_alive
 
 # Leaves its session, loses its parent and ignores SIGTERM.
 DAEMON = "(trap '' TERM; setsid sleep 654 >/dev/null 2>&1 &)"
@@ -33,7 +33,6 @@ def daemons(pid=None):
     return [p for p in descendants(pid) if is_alive(p) and p.name() == "sleep"]
 
 
-@both_ways
 def test_a_killed_kernel_leaves_no_process(project, sandboxed):
     with subprocess.Popen([sys.executable, "-c", KERNEL, str(sandboxed)]) as kernel:
         try:
@@ -44,7 +43,6 @@ def test_a_killed_kernel_leaves_no_process(project, sandboxed):
     eventually(lambda: not any(map(is_alive, started)))
 
 
-@both_ways
 @pytest.mark.parametrize("kind", ["python", "bash", "claim"])
 def test_cancelling_ends_every_process(project, sandboxed, kind):
     before = set(descendants())
@@ -68,7 +66,6 @@ def test_cancelling_ends_every_process(project, sandboxed, kind):
         assert not any(map(is_alive, rig.wait(cancel(work))))
 
 
-@both_ways
 def test_a_background_job_ends_with_its_command(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         job = "setsid sh -c 'touch began; exec flock lock sleep 654' &"
@@ -76,7 +73,6 @@ def test_a_background_job_ends_with_its_command(project, sandboxed):
         assert rig.bash("flock -n $TMPDIR/lock echo free").output == "free\n"
 
 
-@both_ways
 def test_a_worker_outlives_the_thread_that_started_it(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         loop = rig.wait.__self__.get_loop()

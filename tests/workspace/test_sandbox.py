@@ -1,12 +1,14 @@
 import os
+import re
 import socket
 import subprocess
 
 import pytest
 
 from nbsubagents.schema.errors import ToolError
-from nbsubagents.workspace.sandbox import sandbox_status
-from tests.workspace.rig import Rig, both_ways, needs_sandbox
+from tests.workspace.rig import Rig, needs_sandbox
+
+REFUSED = "Read-only file system|Permission denied|Operation not permitted"
 
 
 def write(path, text="secret"):
@@ -20,21 +22,6 @@ def git(folder, *arguments):
     subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
-def test_the_status_says_why_there_is_no_sandbox(monkeypatch):
-    monkeypatch.setenv("NBSUBAGENTS_SANDBOX", "off")
-    assert not sandbox_status().available
-    assert "NBSUBAGENTS_SANDBOX" in sandbox_status().detail
-
-
-@needs_sandbox
-def test_a_bubblewrap_that_cannot_start_is_no_sandbox(tmp_path, monkeypatch):
-    write(tmp_path / "bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert not sandbox_status().available
-    assert "no namespaces" in sandbox_status().detail
-
-
-@both_ways
 def test_a_command_gives_its_output_and_status(project, sandboxed):
     (project / "notebooks").mkdir()
     with Rig(project, sandboxed, cwd=project / "notebooks") as rig:
@@ -48,7 +35,6 @@ def test_a_command_gives_its_output_and_status(project, sandboxed):
                 rig.bash(unusable)
 
 
-@both_ways
 def test_the_environment_holds_no_credentials(project, sandboxed, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "DATABASE_URL", "LC_TOKEN", "INNOCENT"):
         monkeypatch.setenv(name, "made-up-secret")
@@ -71,8 +57,11 @@ def test_only_the_project_is_there_and_only_scratch_is_writable(project, tmp_pat
         other.share(theirs="secret")
         outside += [other.variables["theirs"], write(other.place.scratch / "note"), "link"]
         assert rig.bash("cat data.txt ../extra/data.txt").output == "projectextra"
-        for path in (*outside, "/etc/shadow"):
-            assert rig.bash(f"test -e {path}").exit_status == 1
+        paths = " ".join(map(str, outside))
+        assert rig.bash(f"cat {paths} 2>/dev/null").output == ""
+        assert rig.bash("head -c0 /etc/shadow").exit_status == 1
+        listed = rig.bash(f"ls -A {home} {home}/.aws {tmp_path} 2>/dev/null").output
+        assert not {".aws", "credentials", "beside.txt"} & set(listed.split())
         for change in (
             "touch new",
             "chmod 0 data.txt",
@@ -80,8 +69,8 @@ def test_only_the_project_is_there_and_only_scratch_is_writable(project, tmp_pat
             "touch ../x",
             ">/x",
         ):
-            assert "Read-only file system" in rig.bash(change).output
-        assert rig.bash("echo mine > /tmp/note; mkdir -m 0 /tmp/shut").exit_status == 0
+            assert re.search(REFUSED, rig.bash(change).output)
+        assert rig.bash("echo mine > $TMPDIR/note; mkdir -m 0 $TMPDIR/shut").exit_status == 0
         scratch = rig.place.scratch
         assert (scratch / "note").read_text() == "mine\n"
     assert not scratch.exists()
@@ -109,7 +98,9 @@ def test_private_files_and_sockets_in_the_project_are_hidden(project):
         assert "secret" not in rig.bash("grep -rs secret .; cat alias .env keys/1.pem").output
         rig.python("from socket import *")
         assert "Error" in rig.python("socket(AF_UNIX).connect('db.sock')").output
-        assert "Refused" in rig.python(f"create_connection({tcp.getsockname()})").output
+        assert re.search(
+            "Refused|Permission", rig.python(f"create_connection({tcp.getsockname()})").output
+        )
 
 
 @needs_sandbox
@@ -122,7 +113,7 @@ def test_a_private_file_saved_later_is_hidden_from_a_live_worker(project):
         os.replace(write(project / "saved"), project / ".env")
         result = rig.python("open('.env').read()")
         assert result.state_lost
-        assert result.output.endswith("Permission denied: '.env'")
+        assert re.search(f"({REFUSED}): '.env'$", result.output)
 
 
 @needs_sandbox
@@ -155,7 +146,7 @@ def test_git_reads_a_linked_worktree_without_its_tokens(project, tmp_path):
         assert rig.bash("git status --short").output == " M a.txt\n"
         assert rig.bash("git diff --name-only && git diff").exit_status == 0
         assert rig.bash("git commit -am second").exit_status != 0
-        assert rig.bash(f"test -e {project}/a.txt").exit_status == 1
+        assert rig.bash(f"cat {project}/a.txt").exit_status == 1
     write(tmp_path / "stranger/.git", f"gitdir: {project}/.git/worktrees/w")
     with Rig(tmp_path / "stranger", True) as rig:
-        assert rig.bash(f"test -e {project}/.git").exit_status == 1
+        assert rig.bash(f"cat {project}/.git/HEAD").exit_status == 1

@@ -10,7 +10,7 @@ from PIL import Image
 
 from nbsubagents.workspace import worker
 from nbsubagents.workspace.values import decode, encode
-from tests.workspace.rig import Rig, both_ways, in_notebook, needs_sandbox
+from tests.workspace.rig import Rig, in_notebook, needs_sandbox
 
 CELL = """
 import dataclasses, functools, pydantic
@@ -32,7 +32,6 @@ def rig(project):
         yield rig
 
 
-@both_ways
 def test_a_worker_keeps_state_and_reports_like_a_notebook(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         assert not rig.worker.started
@@ -68,13 +67,14 @@ def test_frames_models_and_notebook_definitions_arrive(project):
     assert frame.a.sum() == 3
 
 
-@both_ways
 def test_functions_from_the_users_modules_arrive(project, tmp_path, monkeypatch, sandboxed):
     for folder, name in ((project / "src", "near_helper"), (tmp_path / "library", "far_helper")):
         folder.mkdir()
         (folder / f"{name}.py").write_text(f"def name(): return {name!r}")
         monkeypatch.syspath_prepend(folder)
-        monkeypatch.setitem(sys.modules, name, __import__(name))
+        monkeypatch.setitem(sys.modules, name, None)  # so that it is forgotten afterwards
+        del sys.modules[name]
+        __import__(name)
     (tmp_path / "library" / "notes.txt").write_text("")
     with Rig(project, sandboxed) as rig:
         rig.share(
@@ -130,7 +130,6 @@ def test_long_and_binary_output_is_cut_and_encodable(rig):
     )
 
 
-@both_ways
 def test_a_timeout_keeps_state_if_an_interrupt_suffices(project, sandboxed, monkeypatch):
     with Rig(project, sandboxed) as rig:
         rig.share(given=1)
@@ -144,7 +143,6 @@ def test_a_timeout_keeps_state_if_an_interrupt_suffices(project, sandboxed, monk
         assert rig.python("given, 'made' in dir()").output == "(1, False)"
 
 
-@both_ways
 def test_a_crash_costs_only_the_agents_own_variables(project, sandboxed):
     with Rig(project, sandboxed) as rig:
         rig.worker.add("rows", *encode([1, 2]))
@@ -180,7 +178,6 @@ def test_export_holds_what_the_agent_made_or_changed(rig):
     assert rig.python("'n' in dir(), rebound").output == "(False, [1])"
 
 
-@needs_sandbox
 def test_a_plot_with_a_layout_engine_is_not_cropped(project):
     code = (
         "import matplotlib.pyplot as plt\n"
@@ -193,6 +190,7 @@ def test_a_plot_with_a_layout_engine_is_not_cropped(project):
     assert 0 < inner[1] < inner[3] < picture.height
 
 
+@needs_sandbox
 def test_plots_come_back_as_bounded_pngs(project):
     with Rig(project, sandboxed=True) as rig:
         result = rig.python(

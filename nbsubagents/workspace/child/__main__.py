@@ -1,4 +1,4 @@
-"""Start a child: `python -P __main__.py worker|server`."""
+"""Start a child: `python -P __main__.py [ARGUMENTS] worker|server|confine`."""
 
 import importlib
 import importlib.util

@@ -39,11 +39,12 @@ def end_descendants() -> None:
 
 
 def _is_child(pid: str) -> bool:
+    """Asks Linux itself, since a sandbox may keep the files under /proc closed."""
     try:
-        with open(f"/proc/{int(pid)}/stat", "rb") as stat:
-            return int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid()
-    except (OSError, ValueError, IndexError):
+        os.waitid(os.P_PID, int(pid), os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except (OSError, ValueError):
         return False
+    return True
 
 
 def _send(pid: int, number: int) -> bool:
@@ -59,7 +60,7 @@ def _become(command: list[str], interruptible: bool) -> None:
         os.setsid()
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        # Ignored, so that an interrupt passes through bubblewrap to the worker's own handler.
+        # Ignored, so that an interrupt passes through the sandbox to the worker's own handler.
         signal.signal(signal.SIGINT, signal.SIG_IGN if interruptible else signal.SIG_DFL)
         os.execv(command[0], command)
     except OSError as error:

@@ -77,6 +77,7 @@ def _observe_in_fork(request: Message, blobs: list[bytes], channel: Channel) -> 
             try:
                 channel.close()
                 keeper.prctl(keeper.PR_SET_DUMPABLE, 1)
+                importlib.invalidate_caches()  # under Landlock the server cannot list the project
                 if random := sys.modules.get("numpy.random"):
                     random.seed()  # or unseeded code would seem to give the same every time
                 own = os.getpid()

@@ -1,65 +1,25 @@
-"""Where an agent's code runs: inside bubblewrap if that works here, else as a plain process."""
+"""Where one agent's code runs: in this machine's sandbox, or as a plain process."""
 
 import functools
-import os
-import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
-from nbsubagents.schema.text import digest, one_line
-from nbsubagents.workspace import environment, mounts
+from nbsubagents.schema.text import digest
+from nbsubagents.workspace import environment
 from nbsubagents.workspace.cache import OwnedFolder, cache_root, link
-from nbsubagents.workspace.hiding import Hidden, Survey
-from nbsubagents.workspace.mounts import TMP, View
-from nbsubagents.workspace.process import CHILD, Launch, find_program
+from nbsubagents.workspace.process import CHILD, Launch
+from nbsubagents.workspace.sandbox.base import Folders, Plan, Sandbox, Unavailable
+from nbsubagents.workspace.sandbox.choice import sandbox_status
+from nbsubagents.workspace.sandbox.hiding import Hidden, Survey
+from nbsubagents.workspace.sandbox.repository import configs_without_secrets, git_folder
+from nbsubagents.workspace.sandbox.view import View, system_folders
 from nbsubagents.workspace.scope import Scope
 
 MAX_HIDDEN = 1500  # bubblewrap takes 9,000 arguments
-_SHARED = Path("/dev/nbsubagents/shared")
-_SPARE_TMP = Path("/dev/nbsubagents/tmp")
-_ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
-_HOW_TO_GET = "Install bubblewrap with apt, dnf or conda (conda-forge), then restart the kernel."
-
-
-@dataclass(frozen=True)
-class SandboxStatus:
-    available: bool
-    detail: str
-
-
-def sandbox_status() -> SandboxStatus:
-    if os.environ.get("NBSUBAGENTS_SANDBOX", "").strip().lower() in ("off", "0", "false", "no"):
-        return SandboxStatus(False, "NBSUBAGENTS_SANDBOX turns it off. Unset that to use it.")
-    if sys.platform != "linux":
-        return SandboxStatus(False, "It needs Linux. Run the kernel in a container, a VM or WSL 2.")
-    if (program := find_program("bwrap")) is None:
-        return SandboxStatus(False, f"bwrap is not on the PATH. {_HOW_TO_GET}")
-    return _probe(program)
-
-
-@functools.cache
-def _probe(program: str) -> SandboxStatus:
-    view = View(frozenset(mounts.system_folders()))
-    command = [program, *_ISOLATION, *view.arguments({}, {}), "/bin/sh", "-c", ":"]
-    try:
-        probe = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, env={}
-        )
-        if probe.returncode == 0:
-            return SandboxStatus(True, "bubblewrap: no network, and a read-only project.")
-        reason = probe.stderr.decode(errors="replace")
-    except (OSError, subprocess.TimeoutExpired) as error:
-        reason = type(error).__name__
-    return SandboxStatus(
-        False,
-        f"bubblewrap cannot start ({one_line(reason, 200)}). It needs unprivileged user "
-        "namespaces: allow them in the container's seccomp profile, or in AppArmor.",
-    )
 
 
 class Place:
@@ -78,7 +38,7 @@ class Place:
     @property
     def scratch(self) -> Path:
         """The private writable folder, as the kernel sees it."""
-        return self._own("tmp")
+        return self._own("scratch")
 
     def close(self) -> None:
         with self._lock:
@@ -88,13 +48,13 @@ class Place:
 
     def view(self) -> View:
         """What a sandbox started now would show."""
-        project = self._folders()
+        project = self._project_folders()
         installed = [*environment.installation(), Path(sys.executable)]
         code = [*environment.source_packages(), CHILD.parents[1]]
         packages = [path for path in code if not self.scope.contains(path.resolve())]
-        repository = mounts.git_folder(self.scope.root)
+        repository = git_folder(self.scope.root)
         outside = [repository] if repository and not self.scope.contains(repository) else []
-        shown = {*mounts.system_folders(), *installed, *project, *code, *outside}
+        shown = {*system_folders(), *installed, *project, *code, *outside}
 
         unsearched = {path.resolve() for path in installed} | {cache_root()}
         unsearched |= {Path("/proc"), Path("/sys"), Path("/dev")}
@@ -115,38 +75,30 @@ class Place:
             )
         # A module that the rules forbid stays hidden, though the kernel has imported it.
         forbidden = {p for p in code if p not in packages and not self.scope.may_read(p.resolve())}
-        return View(frozenset(shown - forbidden | {CHILD.parents[1]}), frozenset(hidden))
+        import_path = frozenset(Path(entry).resolve() for entry in self.import_path())
+        shown = shown - forbidden | {CHILD.parents[1]}
+        return View(frozenset(shown), frozenset(hidden), import_path)
 
     def launch(self, command: list[str], view: View | None) -> Launch:
         """How to start `command`: in a sandbox that shows `view`, or with None in no sandbox."""
         if view is None:
             return Launch(command, environment.variables(self.scratch), self.scope.cwd)
-        if (program := find_program("bwrap")) is None:
-            raise ToolError(f"The sandbox is not available. {_HOW_TO_GET}")
-        inside = self._scratch_inside()
-        stand_ins = {_SHARED: self._own("shared"), **self._git_configs()}
-        arguments = [*view.arguments({inside: self.scratch}, stand_ins), "--chdir", self.scope.cwd]
-        variables = {
-            **environment.variables(inside),
-            "HOME": str(inside),
-            "PYTEST_ADDOPTS": f"-o cache_dir={inside}/.pytest_cache",  # the project is read-only
-            # Inside, other users' files belong to nobody, which git would refuse.
-            "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": "safe.directory",
-            "GIT_CONFIG_VALUE_0": "*",
-        }
-        wrapped = [program, *_ISOLATION, *map(str, arguments), "--", *command]
-        return Launch(wrapped, variables, self.scope.cwd)
+        plan = Plan(view, self._project_folders(), self.scope.cwd, self._folders(), self._configs())
+        try:
+            return self._sandbox.launch(command, plan)
+        except (Unavailable, OSError) as error:
+            raise ToolError(f"The sandbox could not be set up: {error}") from None
 
     def launch_child(self, role: str, view: View | None) -> tuple[Launch, Json]:
         """How to start a worker or a server, and the first request to send it."""
         installed = [path.resolve() for path in environment.installation()]
-        unwatched = [p for p in installed if not any(f.is_relative_to(p) for f in self._folders())]
-        writable = [self._scratch_inside(), "/dev/shm"] if view else [self.scratch]
+        project = self._project_folders()
+        unwatched = [p for p in installed if not any(f.is_relative_to(p) for f in project)]
+        writable = [self._inside().scratch, self._inside().memory] if view else [self.scratch]
         request = {
             "do": "prepare",
             "path": self.import_path(),
-            "watched": [str(folder) for folder in self._folders()],
+            "watched": [str(folder) for folder in project],
             "unwatched": [str(folder) for folder in (*unwatched, cache_root(), CHILD)],
             "writable": [str(folder) for folder in writable],
         }
@@ -159,13 +111,13 @@ class Place:
         """Show these snapshots and no others. Returns their paths as agent code sees them."""
         if not self.sandboxed:
             return {name: str(path) for name, path in files.items()}
-        folder = self._own("shared")
+        folder, inside = self._folders().shared, self._inside().shared
         for stale in folder.iterdir():
             stale.unlink()
         for path in set(files.values()):
             if path.exists():  # if not, loading it will fail under the variable's name
                 link(path, folder / path.name)
-        return {name: str(_SHARED / path.name) for name, path in files.items()}
+        return {name: str(inside / path.name) for name, path in files.items()}
 
     def project_paths(self, reported: object, *, folders: bool = False) -> list[Path]:
         """Those of the paths that a child reported which the agent could really have read."""
@@ -180,18 +132,28 @@ class Place:
                 continue
         return list(paths)
 
-    def _folders(self) -> Iterable[Path]:
+    @functools.cached_property
+    def _sandbox(self) -> Sandbox:
+        status = sandbox_status()
+        if status.sandbox is None:
+            raise ToolError(f"The sandbox is not available. {status.detail}")
+        return status.sandbox
+
+    def _project_folders(self) -> tuple[Path, ...]:
         return (self.scope.root, *self.scope.additional_dirs)
 
-    def _scratch_inside(self) -> Path:
-        return _SPARE_TMP if self.scope.contains(TMP) else TMP
+    def _folders(self) -> Folders:
+        return Folders(*map(self._own, Folders._fields))
 
-    def _git_configs(self) -> dict[Path, Path]:
+    def _inside(self) -> Folders:
+        return self._sandbox.inside(self._folders(), self._project_folders())
+
+    def _configs(self) -> dict[Path, Path]:
         inside = [folder / ".git" for folder in self.scope.additional_dirs]
-        repositories = filter(None, [mounts.git_folder(self.scope.root), *inside])
+        repositories = filter(None, [git_folder(self.scope.root), *inside])
         stand_ins = {}
-        for config, text in mounts.configs_without_secrets(repositories).items():
-            stand_ins[config] = copy = self._own("git") / digest(text)
+        for config, text in configs_without_secrets(repositories).items():
+            stand_ins[config] = copy = self._folders().setup / digest(text)
             if not copy.exists():
                 copy.write_bytes(text)
         return stand_ins
