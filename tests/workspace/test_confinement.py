@@ -147,6 +147,17 @@ def test_a_live_worker_reads_files_that_are_saved_beside_a_hidden_one(rig, proje
 
 
 @pytest.mark.parametrize("each_sandbox", ["landlock"], indirect=True)
+def test_landlock_does_not_take_another_spelling_for_a_new_file(each_sandbox, project):
+    (project / ".env").write_text("secret")
+    with Rig(project, True) as rig:
+        rig.python("1")
+        # Both are what a file system that ignores case, or has short names, would show.
+        (project / ".ENV").write_text("secret")
+        os.link(project / ".env", project / "ENV~1")
+        assert those_that_work(rig, [f"open('{project}/{n}')" for n in (".ENV", "ENV~1")]) == []
+
+
+@pytest.mark.parametrize("each_sandbox", ["landlock"], indirect=True)
 def test_libraries_that_look_at_the_machine_work_under_landlock(each_sandbox, project):
     with Rig(project, True) as rig:
         result = rig.python(

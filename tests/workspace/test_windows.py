@@ -27,9 +27,10 @@ for module, names in (
         vars(module).pop(name, None)
 for name in [name for name in sys.modules if name.startswith("nbsubagents.workspace.")]:
     del sys.modules[name]
-sys.modules.update(fcntl=None, resource=None, pwd=None)
+sys.modules.update(fcntl=None, resource=None, pwd=None, landlockpy=None, seccompy=None)
 for module in pkgutil.walk_packages(top.__path__, "nbsubagents.workspace."):
-    importlib.import_module(module.name)
+    if ".confine_" not in module.name:  # only Landlock's own process imports those
+        importlib.import_module(module.name)
 """
 
 

@@ -26,8 +26,11 @@ class Caller:
 
     def read(self, address: int, size: int) -> bytes:
         """Fewer bytes where its memory ends. Fails for a process that has shut out debuggers."""
-        with opened(f"/proc/{self.thread}/mem", os.O_RDONLY) as memory:
+        memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)  # not `opened`, which is slower
+        try:
             return os.pread(memory, size, address)
+        finally:
+            os.close(memory)
 
     def path(self, address: int) -> str:
         text, ended, _ = self.read(address, _PATH_MAX).partition(b"\0")

@@ -31,7 +31,7 @@ from nbsubagents.workspace.child.confine_files import MACHINE_FACTS, split_folde
 _AT_SYMLINK_NOFOLLOW = 0x100
 _SHARED_MEMORY = re.compile(r"/dev/shm/([^/]+)")
 _PROCESS = re.compile(r"/proc/(\d+)(?:/|$)")
-_libc = ctypes.CDLL(None, use_errno=True) if os.name == "posix" else None
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class PassOn(Exception):
@@ -50,6 +50,8 @@ class Supervisor:
         split = split_folders(self._readable)
         shown = (path for path, allowed in settings["readable"].items() if allowed)
         self._granted_whole = tuple(f"{path}/" for path in shown if path not in split)
+        hidden = (path for path, allowed in self._readable.items() if not allowed)
+        self._hidden = {alias for path in hidden for alias in _aliases(path)}
         self._handlers = {}
         for name, handler in HANDLERS.items():
             with contextlib.suppress(ValueError):  # arm64 lacks the older calls
@@ -81,6 +83,7 @@ class Supervisor:
             return self._hand_over(in_memory, flags | os.O_NOFOLLOW)
         if flags & (os.O_ACCMODE | os.O_CREAT | os.O_PATH):
             raise PassOn
+        self._pass_on_if_granted(path)
         with self._found(folder, path, flags & (os.O_NOFOLLOW | os.O_DIRECTORY)) as (fixed, real):
             if real not in self._stand_ins and not self._needs_help(real, fixed):
                 raise PassOn
@@ -93,7 +96,8 @@ class Supervisor:
         Libraries cope with a missing file under /etc or /sys, but not with one that they can see
         and cannot open. This is a courtesy and not a guard: code that tries can still see it.
         """
-        with self._found(folder, self._path_or_pass_on(address), 0) as (fixed, real):
+        self._pass_on_if_granted(path := self._path_or_pass_on(address))
+        with self._found(folder, path, 0) as (fixed, real):
             self._needs_help(real, fixed)
         raise PassOn
 
@@ -122,7 +126,6 @@ class Supervisor:
             os.truncate(file, length)
 
     def set_times(self, folder: int, address: int, times: int, flags: int, *_: int) -> None:
-        assert _libc is not None
         # Two timespecs. `os.utime` cannot say "now" for one and "as it is" for the other.
         given = self._caller.read(times, 32).ljust(32, b"\xff") if times else None
         with self._scratch_file(folder, address, flags) as file:
@@ -168,6 +171,11 @@ class Supervisor:
                     raise PassOn
         raise error(errno.ESRCH)
 
+    def _pass_on_if_granted(self, path: str) -> None:
+        """A short cut for most calls, since importing pandas alone makes thousands."""
+        if path.startswith(self._granted_whole) and "/../" not in path and not os.path.islink(path):
+            raise PassOn
+
     @contextlib.contextmanager
     def _found(self, folder: int, path: str, flags: int) -> Iterator[tuple[str, str]]:
         """`Caller.find`, but a failure is left to Linux, which meets it again and reports it."""
@@ -201,14 +209,19 @@ class Supervisor:
             ours = path == f"/proc/{os.getpid()}/mounts" or is_confined(int(process[1]))
             return not path.endswith("/mem") if ours else None
         while path not in self._readable and path != "/":
+            if _aliases(path) & self._hidden:
+                return False
             path = os.path.dirname(path)
         return self._readable.get(path)
 
     def _path_or_pass_on(self, address: int) -> str:
-        with contextlib.suppress(OSError, OverflowError):
-            if path := self._caller.path(address):
-                return path
-        raise PassOn
+        try:
+            path = self._caller.path(address)
+        except (OSError, OverflowError):
+            raise PassOn from None
+        if not path:
+            raise PassOn
+        return path
 
     def _in_memory(self, path: str) -> str | None:
         name = _SHARED_MEMORY.fullmatch(path)
@@ -232,6 +245,15 @@ class Supervisor:
     def _require_scratch(self, real: str) -> None:
         if not f"{real}/".startswith((f"{self._scratch}/", f"{self._memory}/")):
             raise error(errno.EACCES)
+
+
+def _aliases(path: str) -> set[object]:
+    """A folder mounted from macOS or Windows gives `.env` to one who asks for `.ENV`."""
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return {path.casefold()}
+    return {path.casefold(), (found.st_dev, found.st_ino)}
 
 
 # Each is given the supervisor and the call's six arguments, in the order of its manual page.

@@ -38,7 +38,7 @@ class Place:
     @property
     def scratch(self) -> Path:
         """The private writable folder, as the kernel sees it."""
-        return self._own("scratch")
+        return self._own("tmp")  # a short name, because the path of a socket in it is limited
 
     def close(self) -> None:
         with self._lock:
@@ -143,7 +143,7 @@ class Place:
         return (self.scope.root, *self.scope.additional_dirs)
 
     def _folders(self) -> Folders:
-        return Folders(*map(self._own, Folders._fields))
+        return Folders(self.scratch, self._own("shared"), self._own("memory"), self._own("setup"))
 
     def _inside(self) -> Folders:
         return self._sandbox.inside(self._folders(), self._project_folders())
