@@ -148,10 +148,10 @@ def _is_in_effect(key: str, value: object) -> bool:
 def _entries(data: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in data.items():
         key = prefix + name
-        if value is None or (prefix and _classify(name)[0] == "irrelevant" and name[0] in "$/_"):
+        if value is None or name.startswith(("$", "//", "_")):
             continue  # unset, or a comment
-        if key in _sections() and isinstance(value, dict):
-            yield from _entries(value, f"{key}.")
+        if key in _sections() and (isinstance(value, dict) or not value):
+            yield from _entries(value or {}, f"{key}.")
         else:
             # "sandbox.enabled" as one name is not the nested key, and must not pass for it.
             yield prefix + name.replace(".", "\\."), value

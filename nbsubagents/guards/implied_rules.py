@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nbsubagents.definitions.settings import SettingsFile, managed_files, switched_on
 from nbsubagents.guards.paths import compile_pattern, posix
@@ -13,6 +14,25 @@ from nbsubagents.guards.trust import ALLOW_READ, Trust
 _DENY_READ = "sandbox.filesystem.denyRead"
 _CREDENTIALS = "sandbox.credentials.files"
 _NO_EXPLORE = "env.CLAUDE_CODE_DISABLE_EXPLORE_PLAN_AGENTS"
+_FLAGS = re.DOTALL | re.IGNORECASE  # as for any deny rule
+
+
+class _Place(NamedTuple):
+    """A pattern, kept apart from its folder, whose name may hold characters such as `[`."""
+
+    folder: Path
+    pattern: str
+
+    @property
+    def path(self) -> str:
+        return posix(Path(os.path.normpath(self.folder / self.pattern)))
+
+    @property
+    def regex(self) -> str:
+        start = [self.folder]
+        return compile_pattern(
+            f"./{self.pattern}", source=[], current=start, restricts=True
+        ).pattern
 
 
 def implied_denials(
@@ -45,38 +65,42 @@ def unhidden_paths(file: SettingsFile, folders: Sequence[Path]) -> Iterator[str]
             )
 
 
-def _reopened(file: SettingsFile, files: Sequence[SettingsFile], trust: Trust) -> Iterator[Path]:
+def _reopened(file: SettingsFile, files: Sequence[SettingsFile], trust: Trust) -> Iterator[_Place]:
     """The `allowRead` paths that may make exceptions to this file's `denyRead`."""
     locked = switched_on(managed_files(files), "sandbox.filesystem.allowManagedReadPathsOnly")
     for other in managed_files(files) if locked else files:
         for text in other.strings(ALLOW_READ):
             if other is file or trust.allows_setting(other, ALLOW_READ):
-                yield _absolute(text, other, trust.root)
+                yield _place(text, _folder_of(other, trust.root))
 
 
-def _absolute(text: str, file: SettingsFile, root: Path) -> Path:
-    """Unlike a permission rule, a sandbox path with one leading slash is absolute."""
-    start = root if file.scope == "project" else file.path.parent
-    return Path(os.path.normpath(start / os.path.expanduser(re.sub(r"^/+", "/", text.strip()))))
-
-
-def _unreadable(text: str, key: str, file: SettingsFile, root: Path, reopened: list[Path]) -> Rule:
+def _unreadable(
+    text: str, key: str, file: SettingsFile, root: Path, reopened: list[_Place]
+) -> Rule:
     origin = f"{key} in {file.label}"
+    # A relative path in the user's file is under ~/.claude. Like a deny rule, it also holds in the
+    # project, which is what its author is likely to have meant.
+    places = sorted({_place(text, _folder_of(file, root)), _place(text, root)})
     try:
-        # A relative path in the user's file is under ~/.claude. Like a deny rule, it also holds
-        # in the project, which is what its author is likely to have meant.
-        places = {_absolute(text, file, root), root / os.path.expanduser(text.strip())}
-        denied = [_pattern(place) for place in sorted(places)]
+        denied = "|".join(place.regex for place in places)
         # Only a path inside the denied one is an exception: `.` does not reopen `./secrets`.
-        inside = [path for path in reopened if any(each.match(posix(path)) for each in denied)]
-        exceptions = "".join(f"(?!(?-i:{_pattern(path).pattern}))" for path in inside)
+        inside = [place for place in reopened if re.match(denied, place.path, _FLAGS)]
+        exceptions = "".join(f"(?!(?-i:{place.regex}))" for place in inside)
     except ValueError as error:
         raise ValueError(f"Bad path {text!r} in {origin}: {error}.") from None
-    either = "|".join(each.pattern for each in denied)
-    pattern = re.compile(f"{exceptions}(?:{either})", denied[0].flags)
-    return Rule(f"Read({text})", origin, "Read", f"/{posix(min(places))}/", pattern)
+    pattern = re.compile(f"{exceptions}(?:{denied})", _FLAGS)
+    return Rule(f"Read({text})", origin, "Read", f"/{places[0].path}", pattern)
 
 
-def _pattern(path: Path) -> re.Pattern[str]:
-    below_top = path.relative_to(path.anchor).as_posix()
-    return compile_pattern(f"./{below_top}", source=[], current=[Path(path.anchor)], restricts=True)
+def _folder_of(file: SettingsFile, root: Path) -> Path:
+    return root if file.scope == "project" else file.path.parent
+
+
+def _place(text: str, folder: Path) -> _Place:
+    """Unlike a permission rule, a sandbox path with one leading slash is absolute."""
+    text = re.sub(r"^/+", "/", text.strip())
+    if text == "~" or text.startswith("~/"):
+        return _Place(Path.home(), text[2:])
+    if anchor := Path(text).anchor:
+        return _Place(Path(anchor), Path(text).relative_to(anchor).as_posix())
+    return _Place(folder, text)

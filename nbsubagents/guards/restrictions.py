@@ -65,6 +65,7 @@ class Restrictions:
             self._definition_refusals(definition),
             self._own_settings_refusals(settings),
             self._sandbox_refusals(tools),
+            self._credential_refusals(definition, model),
         ):
             for refusal in refusals:
                 raise InputError(f"{definition.name} does not start. {refusal}")
@@ -143,6 +144,14 @@ class Restrictions:
                         f"{file.label}: env.{variable} is {cap}, and `{name}` is higher. "
                         f"Run `%config Subagents.{name} = {cap}`."
                     )
+
+    def _credential_refusals(self, definition: AgentDefinition, model: Model) -> Iterator[str]:
+        """Someone whose key or cloud is set up only for Claude Code is told why it is not found."""
+        if self.keys.routes and endpoint_of(model):
+            try:
+                model.check(definition.name, "")
+            except InputError as error:
+                yield "\n".join([str(error), *self.keys.routes])
 
     def _sandbox_refusals(self, tools: Collection[str]) -> Iterator[str]:
         requiring = switched_on(self._files, "sandbox.failIfUnavailable")

@@ -169,6 +169,26 @@ def test_allow_read_reopens_only_what_lies_inside_and_needs_trust(
     assert outcomes(attempt(*calls)) == ["denied", "denied"]
 
 
+@pytest.mark.parametrize(
+    "path", ["pay", "./pay/", "**/*.csv", "~/../{above}/*/pay/**", "/{top}/*/pay"]
+)
+def test_deny_read_holds_however_the_path_is_written(project, make_agents, attempt, path):
+    root = project.with_name("report [v2]")
+    path = path.format(above=project.parent.name, top=project.parent)
+    settings = json.dumps(reads(denyRead=[path]))
+    make(root, {"pay/a.csv": "a", "b.txt": "b", ".claude/settings.json": settings})
+    run = attempt(read("pay/a.csv"), read("b.txt"), on=make_agents(root=root))
+    assert outcomes(run) == ["denied", "ok"]
+
+
+def test_with_no_key_the_error_names_the_setting_that_has_one(make_agents, configure, monkeypatch):
+    configure(user={"apiKeyHelper": "print-key"})
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    monkeypatch.setattr("nbsubagents.models.credentials._login_key", None)
+    with pytest.raises(nbs.InputError, match="apiKeyHelper is not followed"):
+        make_agents(base_url=None).spawn("Say hello")
+
+
 def test_the_sandbox_switches(attempt, configure, sandbox):
     switches = {"autoAllowBashIfSandboxed": False, "allowUnsandboxedCommands": False}
     configure(user={"sandbox": switches})
@@ -320,6 +340,7 @@ def test_unknown_keys_are_reported(configure):
                 "sandbox": {"newLock": False},
                 "hooks": {"Bash": [{}], "SessionStart": [{}]},
                 "model": "opus",
+                "env": [],
             }
         )
     )
