@@ -108,7 +108,6 @@ def test_nbconvert_keeps_a_background_report_with_no_widget(project):
         assert Page(page).text.count("Between $5? and $10?.") == 3
 
 
-@pytest.mark.posix
 def test_terminal_ipython_prints_progress_an_approval_and_a_clean_report(project):
     (project / "setup.ipy").write_text(SETUP)
     flags = ["--simple-prompt", "--no-banner", "--colors=nocolor", "--no-term-title"]

@@ -1,20 +1,19 @@
 """A pytest plugin that skips, on Windows, the tests that need POSIX.
 
-Such a test either has the `posix` mark, or itself uses a name that Windows lacks, such as
-`os.mkfifo`. The same slip in the package is a fault, and still fails.
+Such a test has the `posix` mark, or its code names a part of POSIX, as may that of a fixture in its
+file. A slip of the same kind in the package is a fault, and still fails.
 """
 
+import inspect
 import os
+import re
 import signal
 import socket
 import sys
-import traceback
-from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parents[1]
-ON_WINDOWS = sys.platform == "win32"
+# What Windows lacks.
 MISSING_MODULES = ("fcntl", "grp", "pty", "pwd", "resource", "termios")
 MISSING_NAMES = {
     os: (
@@ -24,25 +23,19 @@ MISSING_NAMES = {
     signal: ("SIGALRM", "SIGCHLD", "SIGHUP", "SIGKILL", "SIGPIPE", "SIGSTOP", "SIGUSR1"),
     socket: ("AF_UNIX",),
 }
+# What it has in name only: file modes, signals, scripts as programs, and terminals.
+_UNLIKE_POSIX = (".chmod", ".st_mode", "os.kill", "#!/bin", "pexpect.spawn")
+_MISSING = [f"{each.__name__}.{name}" for each, names in MISSING_NAMES.items() for name in names]
+_POSIX = re.compile("|".join(map(re.escape, [*_MISSING, *_UNLIKE_POSIX])))
 
 
-def is_tests_own_need(error):
-    missing = any(
-        error.obj is module and error.name in names for module, names in MISSING_NAMES.items()
-    )
-    return missing and TESTS in Path(traceback.extract_tb(error.__traceback__)[-1].filename).parents
+def needs_posix(item):
+    fixtures = [vars(item.module)[name] for name in item.fixturenames if name in vars(item.module)]
+    code = "".join(map(inspect.getsource, filter(callable, [item.function, *fixtures])))
+    return bool(item.get_closest_marker("posix") or _POSIX.search(code))
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item):
-    try:
-        return (yield)
-    except AttributeError as error:
-        if ON_WINDOWS and is_tests_own_need(error):
-            pytest.skip(f"Windows has no {error.name}")
-        raise
-
-
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if ON_WINDOWS and item.get_closest_marker("posix"):
+    if sys.platform == "win32" and needs_posix(item):
         pytest.skip("needs POSIX")
