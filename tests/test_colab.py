@@ -79,7 +79,7 @@ def test_the_readmes_example_runs_unasked_and_confined(kernel, api, project, lis
     assert "1 reproduced" in cells[-1].text
     outcome = "[audit.report.ok, audit.report.actions.denied, job.wait() and job.status]"
     assert kernel.value(outcome) == [True, [], "done"]
-    assert "Landlock" in kernel.ok("%agents doctor").text
+    assert "landlock passed" in kernel.ok("%agents doctor").text.lower()
 
     read, *refused = map(last_message, api.asked("fuel economy")[1:5])
     assert "idle_days > 90" in read
