@@ -6,6 +6,7 @@ from nbsubagents.jupyter import listings, live_check
 from nbsubagents.jupyter.live_check import CHECKS, check_endpoint
 from tests.support.api import Turn
 from tests.support.doctor import BRIEF_WORDS, obedient_turns
+from tests.support.kernel import Kernel
 
 
 def results(check):
@@ -80,3 +81,20 @@ def test_it_says_why_it_cannot_start(api, make_agents, monkeypatch, settings, ca
     assert set(results(check)) == {"not tried"}
     assert cause in check.notes[0]
     assert api.requests == []
+
+
+@pytest.mark.kernel
+def test_the_magic_asks_where_there_is_no_sandbox_and_adds_no_run(api, project, no_sandbox):
+    api.on(BRIEF_WORDS, *obedient_turns())
+    kernel = Kernel(project)
+    try:
+        kernel.ok(f"%load_ext nbsubagents\n%config Subagents.base_url = {api.url!r}")
+        misspelt = kernel.run("%agents doctor --life")
+        cell = kernel.ok("%agents doctor --live", answers=["l"])
+        usage = kernel.ok("%agents usage")
+    finally:
+        kernel.close()
+    assert "Did you mean '--live'?" in misspelt.error
+    assert len(cell.prompts) == 1
+    assert cell.shown[-1]["text/plain"].count("  ok  ") == len(CHECKS)
+    assert "No agent has run" in usage.text
