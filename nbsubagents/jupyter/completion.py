@@ -33,9 +33,9 @@ _CHOICES = {
 def complete(agents: Subagents, context: Any) -> Any:
     """Answer IPython, which before 8.6 passes only the line and expects only a list."""
     if isinstance(context, str):
-        asking = get_ipython().Completer
-        line = asking.text_until_cursor
-        return _replacements(agents, line, asking.splitter.split_line(line))
+        shell: Any = get_ipython()
+        line = shell.Completer.text_until_cursor
+        return _replacements(agents, line, shell.Completer.splitter.split_line(line))
     found = _replacements(agents, context.text_until_cursor, context.token)
     return {"completions": list(map(completer.SimpleCompletion, found)), "suppress": bool(found)}
 
