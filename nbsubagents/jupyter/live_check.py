@@ -139,7 +139,7 @@ class _Calls:
             return "FAILED", f"The call failed: {_text(self._results[0])}"
         said = self._report.text[:120] if self._report else ""
         cause = f"It wrote {said!r}." if said else self._error
-        return "FAILED", f"The model called no tool, or the server lost the call. {cause}"
+        return "FAILED", f"Python was not called, or the server lost the call. {cause}"
 
     def plot(self) -> Finding:
         for result in self._having("ok"):
