@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from nbsubagents.execution.mounts import View
-from nbsubagents.execution.sandbox import Place
+from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.execution.worker import LOAD_SECONDS, greet
 from nbsubagents.processes.process import MAX_MESSAGE_BYTES, Broken, Process, describe_exit
 from nbsubagents.schema.base import Json

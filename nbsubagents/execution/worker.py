@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nbsubagents.execution.child import plots
-from nbsubagents.execution.mounts import View
-from nbsubagents.execution.sandbox import Place
+from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.processes.process import Broken, Process
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError

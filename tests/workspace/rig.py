@@ -9,17 +9,13 @@ import pytest
 
 from nbsubagents.execution.checker import Checkers
 from nbsubagents.execution.fingerprint import fingerprint
-from nbsubagents.execution.sandbox import Place, sandbox_status
+from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.shell import run_shell
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.execution.worker import Worker
 from nbsubagents.files.scope import Scope
 
-needs_sandbox = pytest.mark.skipif(not sandbox_status().available, reason=sandbox_status().detail)
-both_ways = pytest.mark.parametrize(
-    "sandboxed",
-    [pytest.param(True, marks=needs_sandbox, id="sandbox"), pytest.param(False, id="bare")],
-)
+needs_sandbox = pytest.mark.usefixtures("each_sandbox")
 
 
 class Rig(contextlib.ExitStack):
