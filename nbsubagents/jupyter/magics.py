@@ -66,7 +66,7 @@ class SubagentMagics(Magics):
         usage               tokens consumed and handed back, cache hits and cost
         login               give an API key for this kernel; it is never shown or stored
         trust [--revoke]    let this project's hooks, MCP servers and allow rules take effect
-        doctor              the sandbox, credentials, endpoint and versions
+        doctor [--live]     the sandbox, credentials, endpoint and versions; --live tries them
         clean [--days N | --all]   remove runs older than 30 days, and unused snapshots
         """
         self._handlers.command(line)

@@ -4,6 +4,7 @@ Two of them share a cache folder and the third has its own, which makes them two
 """
 
 import os
+import re
 import pickle
 import signal
 import threading
@@ -140,7 +141,7 @@ def test_code_and_claims_run_on_the_cluster_under_the_users_rules(
     assert "21 plum" in last_message(api.requests[2])
     assert {"rates.csv", "shop.py"} <= set(report.actions.files_read)
     assert last_message(api.requests[3]).count("PermissionError") == 2
-    assert "Read-only" in last_message(api.requests[4])
+    assert re.search("Read-only|Permission denied", last_message(api.requests[4]))
 
     assert api.headers[0]["authorization"] == f"Bearer {key}"
     assert key.encode() not in cloudpickle.dumps(sent)

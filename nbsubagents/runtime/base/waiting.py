@@ -1,9 +1,12 @@
 """Waiting on the user's thread, while still answering the questions that runs have."""
 
 import asyncio
+import signal
+import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
+from types import FrameType
 from typing import Any, TypeVar
 
 from nbsubagents.runtime.base import background, frontend
@@ -21,7 +24,7 @@ def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None
         raise InputError("A blocking wait inside an async tool would stop every agent. Use await.")
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
     try:
-        while not probe(max(0, min(_TICK_SECONDS, deadline - time.monotonic()))):
+        while not _without_interrupts(probe, max(0, min(_TICK_SECONDS, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 raise TimeoutError(
                     f"{what} is still going after {timeout:g} s; it was not stopped."
@@ -29,6 +32,24 @@ def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None
             _serve_user()
     finally:
         _tick()
+
+
+def _without_interrupts(probe: Probe, seconds: float) -> bool:
+    """Hold back an interrupt until the probe returns.
+
+    Raised inside `concurrent.futures.wait`, it can leave a lock held, and the run then never ends.
+    """
+    on_main = threading.current_thread() is threading.main_thread()
+    if not (on_main and callable(handler := signal.getsignal(signal.SIGINT))):
+        return probe(seconds)
+    held_back: list[FrameType | None] = []
+    signal.signal(signal.SIGINT, lambda _, frame: held_back.append(frame))
+    try:
+        return probe(seconds)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held_back:
+            handler(signal.SIGINT, held_back[0])
 
 
 def result_of(work: Coroutine[Any, Any, T]) -> T:
