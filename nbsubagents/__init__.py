@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nbsubagents.definitions.definition import AgentDefinition
-    from nbsubagents.models.human import HumanModel
-    from nbsubagents.models.scripted import ScriptedModel
+    from nbsubagents.models.keyless.human import HumanModel
+    from nbsubagents.models.keyless.scripted import ScriptedModel
     from nbsubagents.runtime.api.batch import Batch
     from nbsubagents.runtime.api.run import Run
     from nbsubagents.runtime.api.subagents import Subagents, preview, spawn, spawn_each
@@ -46,8 +46,8 @@ __all__ = [
 # Worker processes import this package too, and must not pay for what they do not use.
 _HOMES = {
     "definitions.definition": ("AgentDefinition",),
-    "models.human": ("HumanModel",),
-    "models.scripted": ("ScriptedModel",),
+    "models.keyless.human": ("HumanModel",),
+    "models.keyless.scripted": ("ScriptedModel",),
     "runtime.api.batch": ("Batch",),
     "runtime.report.report": ("Report",),
     "runtime.api.run": ("Run",),

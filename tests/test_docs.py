@@ -8,9 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import nbsubagents as nbs
-from nbsubagents.jupyter.commands import COMMANDS
-from nbsubagents.jupyter.flags import FLAGS
-from nbsubagents.jupyter.magics import SubagentMagics
+from nbsubagents.jupyter.magics.commands import COMMANDS
+from nbsubagents.jupyter.magics.flags import FLAGS
+from nbsubagents.jupyter.magics.magics import SubagentMagics
 from nbsubagents.schema.brief import Options
 from nbsubagents.schema.events import Event
 from nbsubagents.schema.report import Status

@@ -14,8 +14,8 @@ from nbsubagents.definitions.files import (
     read_file,
     repository_top,
 )
-from nbsubagents.definitions.frontmatter import parse_document
 from nbsubagents.definitions.locations import managed_dir, user_dir
+from nbsubagents.definitions.parsing.frontmatter import parse_document
 from nbsubagents.schema.errors import InputError
 
 MAX_HOPS = 4

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nbsubagents.definitions.definition import AgentDefinition, Origin
 from nbsubagents.definitions.files import markdown_files, read_file
-from nbsubagents.definitions.keys import KEYS
+from nbsubagents.definitions.parsing.keys import KEYS
 from nbsubagents.definitions.plugins import Plugin
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import digest

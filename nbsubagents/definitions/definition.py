@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from nbsubagents.definitions.fields import read_fields
 from nbsubagents.definitions.files import MAX_BYTES, TOO_LARGE, read_file
-from nbsubagents.definitions.frontmatter import parse_document
-from nbsubagents.definitions.keys import field_for
-from nbsubagents.definitions.safe_yaml import Entry
+from nbsubagents.definitions.parsing.fields import read_fields
+from nbsubagents.definitions.parsing.frontmatter import parse_document
+from nbsubagents.definitions.parsing.keys import field_for
+from nbsubagents.definitions.parsing.safe_yaml import Entry
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.errors import InputError

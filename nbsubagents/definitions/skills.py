@@ -14,9 +14,9 @@ from nbsubagents.definitions.files import (
     read_file,
     repository_top,
 )
-from nbsubagents.definitions.frontmatter import parse_document
-from nbsubagents.definitions.keys import fold
 from nbsubagents.definitions.locations import managed_dir, user_dir
+from nbsubagents.definitions.parsing.frontmatter import parse_document
+from nbsubagents.definitions.parsing.keys import fold
 from nbsubagents.definitions.plugins import open_plugin
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import one_line

@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import dataclass, field
 
-from nbsubagents.definitions.keys import fold
+from nbsubagents.definitions.parsing.keys import fold
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
 

@@ -12,7 +12,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.guards.decision import ALLOW, Decision, allow_flag, deny, strictest
 from nbsubagents.guards.file_policy import FilePolicy
 from nbsubagents.guards.rulebook import Rulebook
-from nbsubagents.guards.shell_commands import NamedFile, Script, analyse
+from nbsubagents.guards.shell.commands import NamedFile, Script, analyse
 from nbsubagents.schema.access import Access, PermissionMode
 
 _MAX_GLOB_MATCHES = 200

@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from nbsubagents.guards.paths import compile_pattern, posix
-from nbsubagents.guards.shell_commands import Part, Script, analyse, spellings
+from nbsubagents.guards.shell.commands import Part, Script, analyse, spellings
 from nbsubagents.schema.access import Access
 
 READERS = ("Read", "Grep", "Glob")

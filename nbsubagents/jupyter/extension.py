@@ -10,14 +10,14 @@ from IPython.core import completer
 from traitlets import TraitError
 from traitlets.config import Config
 
-from nbsubagents.jupyter.literal import protect_briefs
-from nbsubagents.jupyter.magics import SubagentMagics
+from nbsubagents.jupyter.magics.literal import protect_briefs
+from nbsubagents.jupyter.magics.magics import SubagentMagics
 from nbsubagents.runtime.api.subagents import default
 from nbsubagents.schema.errors import InputError
 
 # What a launch needs on the user's thread. It is imported once the loading cell has returned.
 _FOR_A_LAUNCH = (
-    "nbsubagents.jupyter.handlers",
+    "nbsubagents.jupyter.magics.handlers",
     "nbsubagents.runtime.agent.agent",
     "filelock",
     "cloudpickle",
@@ -56,7 +56,7 @@ def _import_ahead() -> None:
 
 
 def _matcher(context: Any) -> Any:
-    from nbsubagents.jupyter.completion import complete
+    from nbsubagents.jupyter.magics.completion import complete
 
     return complete(default(), context)
 

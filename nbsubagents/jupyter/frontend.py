@@ -5,8 +5,8 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from nbsubagents.jupyter.display import Displays
-from nbsubagents.jupyter.outputs import Slot
+from nbsubagents.jupyter.display.displays import Displays
+from nbsubagents.jupyter.display.outputs import Slot
 from nbsubagents.jupyter.so_far import notebook_so_far
 from nbsubagents.runtime.api.batch import controls_of
 from nbsubagents.runtime.api.subagents import at_work, default

@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Collection
 
 from nbsubagents.models.base import Reply
+from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.models.names import is_claude
-from nbsubagents.models.offline import count_tokens
 from nbsubagents.schema.base import Json
 
 _DISCARDED = ("refusal", "schema_enforcement_failed")

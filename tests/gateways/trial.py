@@ -15,8 +15,8 @@ from contextlib import closing
 import pytest
 from sklearn.datasets import load_iris
 
-from nbsubagents.jupyter.listings import live_bundle
-from nbsubagents.jupyter.live_check import check_endpoint
+from nbsubagents.jupyter.magics.listings import live_bundle
+from nbsubagents.jupyter.magics.live_check import check_endpoint
 from tests.gateways.servers import ChatCompletions, environment, free_port, serving
 from tests.support.api import Api, call
 from tests.support.doctor import BRIEF_WORDS, obedient_turns

@@ -11,7 +11,7 @@ import pytest
 
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.settings import load_settings
-from nbsubagents.guards.hooks import HookResult, Hooks, load_hooks
+from nbsubagents.guards.hooks.runner import HookResult, Hooks, load_hooks
 from nbsubagents.schema.errors import InputError
 from tests.guards.support import SOURCES, put, trust
 

@@ -9,7 +9,7 @@ import pytest
 import nbsubagents as nbs
 from nbsubagents.definitions.setting_keys import _table, report_on_keys
 from nbsubagents.definitions.settings import expand_server, load_settings
-from nbsubagents.guards.server_limits import server_obstacle
+from nbsubagents.guards.restrictions.servers import server_obstacle
 from nbsubagents.runtime.spec.project import Project
 from tests.safety.conftest import attempt, user  # noqa: F401
 from tests.safety.support import (

@@ -1,8 +1,8 @@
 import pytest
 
 from nbsubagents import InputError
-from nbsubagents.jupyter.flags import parse_line
-from nbsubagents.jupyter.literal import protect_briefs
+from nbsubagents.jupyter.magics.flags import parse_line
+from nbsubagents.jupyter.magics.literal import protect_briefs
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nbsubagents.jupyter import listings, live_check
-from nbsubagents.jupyter.live_check import CHECKS, check_endpoint
+from nbsubagents.jupyter.magics import listings, live_check
+from nbsubagents.jupyter.magics.live_check import CHECKS, check_endpoint
 from tests.support.api import Turn
 from tests.support.doctor import BRIEF_WORDS, obedient_turns
 from tests.support.kernel import Kernel

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import nbsubagents as nbs
-from nbsubagents.models.local import LocalModel
+from nbsubagents.models.local.model import LocalModel
 from nbsubagents.runtime.agent import model_call as caller
 from tests.models import hub as hubs
 from tests.models.waiting import is_alive, until
@@ -29,7 +29,7 @@ Find why March revenue fell, for Monday's forecast. Refunds are already netted o
 Return at most three causes, each with a number.
 """
 # The model rambles, at a few words a second.
-SHORT_REPLIES = "import nbsubagents.models.local as local; local.LocalModel.max_tokens = 24"
+SHORT_REPLIES = "import nbsubagents.models.local.model as local; local.LocalModel.max_tokens = 24"
 CLERK = nbs.AgentDefinition(
     name="clerk", description="Answers.", prompt="Be brief.", tools=[], model="local", max_turns=1
 )

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import nbsubagents as nbs
-from nbsubagents.models import local
+from nbsubagents.models.local import model as local
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from nbsubagents.schema.errors import ToolError
-from nbsubagents.tools.mcp import McpConnection
+from nbsubagents.tools.mcp.connection import McpConnection
 from tests.support.files import picture
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
@@ -160,7 +160,7 @@ def test_a_stop_during_start_up_ends_the_server(project):
 
 def test_no_server_outlives_a_killed_kernel(project):
     program = (
-        "import asyncio; from nbsubagents.tools.mcp import McpConnection;"
+        "import asyncio; from nbsubagents.tools.mcp.connection import McpConnection;"
         f"asyncio.run(McpConnection('s', {DEAF_SERVER!r}, '.').open())"
     )
     with subprocess.Popen([sys.executable, "-c", program]) as kernel:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nbsubagents.briefing.messages import notice
 from nbsubagents.git import worktree as worktrees
-from nbsubagents.guards.hooks import Hooks
+from nbsubagents.guards.hooks.runner import Hooks
 from nbsubagents.journal.journal import REPLAYABLE
 from nbsubagents.models.credentials import redact
 from nbsubagents.runtime.agent import prompt

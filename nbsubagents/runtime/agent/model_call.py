@@ -8,7 +8,7 @@ from itertools import count
 
 from nbsubagents.journal.history import has_overtaken_server_call, history_to_send, trims, was_full
 from nbsubagents.models.base import REFUSALS, ModelError, Reply, Request
-from nbsubagents.models.offline import count_tokens
+from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.models.replies import tidy
 from nbsubagents.runtime.agent.prompt import request_body
 from nbsubagents.runtime.base import frontend

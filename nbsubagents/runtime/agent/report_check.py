@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from nbsubagents.briefing.messages import feedback
-from nbsubagents.guards.hooks import Hooks
+from nbsubagents.guards.hooks.runner import Hooks
 from nbsubagents.runtime.agent.prompt import tell
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.report.report import Report

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from nbsubagents.briefing.messages import notice
 from nbsubagents.briefing.prompt import instructions_text, text_block
-from nbsubagents.guards.hooks import HookResult, Hooks
+from nbsubagents.guards.hooks.runner import HookResult, Hooks
 from nbsubagents.journal.state import Call
 from nbsubagents.models.base import Reply
 from nbsubagents.runtime.agent.toolbox import Toolbox

@@ -18,7 +18,7 @@ from nbsubagents.tools.bash import Bash
 from nbsubagents.tools.claim import ClaimTool
 from nbsubagents.tools.delegation import AgentTool, SendMessage, TaskStop, Team
 from nbsubagents.tools.edit import Edit, NotebookEdit, Write
-from nbsubagents.tools.mcp import McpConnection, McpTool
+from nbsubagents.tools.mcp.connection import McpConnection, McpTool
 from nbsubagents.tools.python import Python
 from nbsubagents.tools.read import Read
 from nbsubagents.tools.result import Result

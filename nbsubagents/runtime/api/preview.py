@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import FunctionType, ModuleType
 
-from nbsubagents.models.offline import count_tokens
+from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.runtime import start
 from nbsubagents.runtime.agent import prompt
 from nbsubagents.runtime.agent.toolbox import Toolbox

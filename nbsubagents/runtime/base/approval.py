@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from nbsubagents.guards.hooks import HookResult
+from nbsubagents.guards.hooks.runner import HookResult
 from nbsubagents.guards.policy import Decision, Policy
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base import frontend

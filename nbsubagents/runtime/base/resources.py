@@ -17,7 +17,7 @@ from nbsubagents.guards.policy import Grants
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
 from nbsubagents.models.endpoint import Connections
-from nbsubagents.models.llama import LlamaServers
+from nbsubagents.models.local.llama import LlamaServers
 from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.settings import Settings

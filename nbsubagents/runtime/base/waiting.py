@@ -24,7 +24,9 @@ def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None
         raise InputError("A blocking wait inside an async tool would stop every agent. Use await.")
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
     try:
-        while not _without_interrupts(probe, max(0, min(_TICK_SECONDS, deadline - time.monotonic()))):
+        while not _without_interrupts(
+            probe, max(0, min(_TICK_SECONDS, deadline - time.monotonic()))
+        ):
             if time.monotonic() >= deadline:
                 raise TimeoutError(
                     f"{what} is still going after {timeout:g} s; it was not stopped."

@@ -17,7 +17,7 @@ from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.locations import manual_dir
 from nbsubagents.files.scope import Scope
 from nbsubagents.git.status import git_status
-from nbsubagents.guards.hooks import HookSet, load_hooks
+from nbsubagents.guards.hooks.runner import HookSet, load_hooks
 from nbsubagents.guards.policy import launch_policy
 from nbsubagents.models import credentials
 from nbsubagents.runtime.base import frontend

@@ -12,8 +12,8 @@ from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.models import credentials, names
 from nbsubagents.models.base import Model
 from nbsubagents.models.endpoint import Endpoint, EndpointModel
-from nbsubagents.models.human import HumanModel
-from nbsubagents.models.local import LocalModel, find_weights
+from nbsubagents.models.keyless.human import HumanModel
+from nbsubagents.models.local.model import LocalModel, find_weights
 from nbsubagents.models.prices import Price, own_price
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError

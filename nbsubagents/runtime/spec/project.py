@@ -6,7 +6,7 @@ from pathlib import Path
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.settings import McpServer, load_settings
 from nbsubagents.definitions.skills import Skill, find_skills, preload
-from nbsubagents.guards.restrictions import Restrictions
+from nbsubagents.guards.restrictions.restrictions import Restrictions
 from nbsubagents.guards.trust import Trust
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError

@@ -1,0 +1,1 @@
+"""The front matter of agent files, as people really write it."""

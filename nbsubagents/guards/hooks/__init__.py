@@ -1,0 +1,1 @@
+"""Claude Code's hooks: reading them, running them and heeding their answers."""

@@ -1,0 +1,1 @@
+"""Claude Code's settings that restrict models, servers and files."""

@@ -1,0 +1,1 @@
+"""What a shell command will run, as far as its text shows."""

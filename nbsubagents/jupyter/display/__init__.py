@@ -1,0 +1,1 @@
+"""Live cards and trees in a cell's output."""

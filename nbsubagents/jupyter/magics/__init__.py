@@ -1,0 +1,1 @@
+"""The magics: their flags, their subcommands and what they do."""

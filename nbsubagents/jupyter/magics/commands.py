@@ -1,0 +1,138 @@
+"""The subcommands of `%agents`."""
+
+import re
+from functools import partial
+
+from nbsubagents.jupyter.display.displays import Displays
+from nbsubagents.jupyter.magics import listings
+from nbsubagents.jupyter.magics.flags import take_value
+from nbsubagents.jupyter.magics.listings import say, show
+from nbsubagents.jupyter.magics.login import log_in
+from nbsubagents.runtime.api.batch import Batch, entry_of, has_ended
+from nbsubagents.runtime.api.cleaning import clean
+from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.spec.project import Project
+from nbsubagents.schema.errors import InputError, unknown
+from nbsubagents.schema.text import plural
+from nbsubagents.views.tables import table_bundle, usage_bundle
+
+NAMED_COMMANDS = ("show", "wait", "stop", "tell")
+COMMANDS = (*NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
+_KEEP_DAYS = 30
+
+
+def find(agents: Subagents, name: str | None) -> Run | Batch:
+    """By its name, its id or a variable that holds it; with no name, the latest."""
+    launched = agents.runs.launched
+    if not name:
+        if not launched:
+            raise InputError("Nothing has been launched in this kernel. Name a stored run.")
+        return launched[-1]
+    held = frontend.current().variables().get(name)
+    if isinstance(held, Run | Batch):
+        return held
+    return agents.runs.batch_named(name) or agents.runs[name]
+
+
+class Commands:
+    def __init__(self, agents: Subagents, displays: Displays) -> None:
+        self._agents, self._runs, self._displays = agents, agents.runs, displays
+
+    def carry_out(self, line: str) -> None:
+        command, rest = [*line.split(maxsplit=1), "", ""][:2]
+        if not command:
+            self._displays.show_tree(self._agents)
+        elif command not in COMMANDS:
+            raise InputError(unknown("subcommand", command, COMMANDS))
+        elif rest and command in ("types", "usage"):
+            raise InputError(f"`%agents {command}` takes nothing after it.")
+        else:
+            getattr(self, f"_{command}")(rest.strip())
+
+    def _chosen(self, name: str) -> list[Run | Batch]:
+        return [find(self._agents, name)] if name else self._runs.launched
+
+    def _show(self, name: str) -> None:
+        self._displays.show(find(self._agents, name))
+
+    def _wait(self, name: str) -> None:
+        chosen = self._chosen(name)
+        if name:
+            self._displays.show(chosen[0])
+        for item in chosen:
+            wait_for(partial(has_ended, item))
+        if not name:
+            self._displays.show_tree(self._agents)
+
+    def _stop(self, name: str) -> None:
+        live = [item for item in self._chosen(name) if not has_ended(item, 0)]
+        for item in live:
+            item.stop()
+        say(f"Stopped {plural(len(live), 'run')}." if live else "There was nothing to stop.")
+
+    def _tell(self, rest: str) -> None:
+        name, message = take_value(rest)
+        if not message:
+            raise InputError("Say whom to tell what: %agents tell NAME message")
+        run = find(self._agents, name)
+        if isinstance(run, Batch):
+            raise InputError(f"That is a batch. Tell one of its items: {name}[0].tell(...).")
+        self._displays.show(run.tell(message))
+
+    def _types(self, _: str) -> None:
+        show(listings.types_bundle(self._agents))
+
+    def _usage(self, _: str) -> None:
+        show(usage_bundle(list(map(entry_of, self._runs.launched))))
+
+    def _doctor(self, rest: str) -> None:
+        if rest not in ("", "--live"):
+            raise InputError(unknown("flag", rest, ["--live"]))
+        show(listings.doctor_bundle(self._agents))
+        if rest:
+            show(listings.live_bundle(self._agents))
+
+    def _login(self, rest: str) -> None:
+        if rest:
+            raise InputError(
+                "A key typed in a cell is saved with the notebook. Delete it there, "
+                "then run `%agents login` alone."
+            )
+        log_in()
+
+    def _trust(self, rest: str) -> None:
+        if rest not in ("", "--revoke"):
+            raise InputError(unknown("flag", rest, ["--revoke"]))
+        trust = Project(self._runs.resources).trust
+        if rest:
+            trust.revoke()
+            say("This project is no longer trusted.")
+        elif pending := trust.pending():
+            show(table_bundle("This project asks to", [""], [[line] for line in pending]))
+            # Headless, the cell itself is the user's word, as any other code in it would be.
+            if (
+                frontend.current().can_ask()
+                and frontend.choice_for(input("Trust it? [y/N] ")) != "y"
+            ):
+                say("Nothing was trusted.")
+                return
+            trust.grant()
+            say("Trusted, until any of it changes.")
+        else:
+            say("Nothing in this project is waiting for trust.")
+
+    def _clean(self, rest: str) -> None:
+        match = re.fullmatch(r"|(--all)|--days[ =]+(\d+(?:\.\d+)?)", rest)
+        if match is None:
+            raise InputError("`%agents clean` takes --days N or --all.")
+        days = 0 if match[1] else float(match[2] or _KEEP_DAYS)
+        cleaned = clean(self._runs, days)
+        age = f" older than {days:g} days" if days else ""
+        kept = f" Kept {plural(cleaned.with_work, 'run')} with work in a worktree."
+        say(
+            f"Removed {plural(cleaned.runs, 'run')}{age}, and unused snapshots: "
+            f"{cleaned.bytes / 1e6:,.1f} MB.{kept if cleaned.with_work else ''}"
+        )

@@ -1,0 +1,1 @@
+"""Models that need no endpoint: a script, or the user."""
