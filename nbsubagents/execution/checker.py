@@ -8,8 +8,7 @@ from pathlib import Path
 
 from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.child.recipe.progress import last_announced
-from nbsubagents.execution.mounts import View
-from nbsubagents.execution.sandbox import Place
+from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.execution.worker import INTERRUPT_SECONDS, LOAD_SECONDS, greet
 from nbsubagents.processes.process import MAX_MESSAGE_BYTES, Broken, Process, describe_exit
 from nbsubagents.schema.base import Json

@@ -10,8 +10,7 @@ from typing import Any
 from nbsubagents.execution.child import plots
 from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.child.recipe.progress import last_announced
-from nbsubagents.execution.mounts import View
-from nbsubagents.execution.sandbox import Place
+from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.processes.process import Broken, Process
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError

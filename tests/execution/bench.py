@@ -3,7 +3,7 @@
 from functools import partial
 
 from nbsubagents.execution.recipe import History, prove, prove_again
-from tests.workspace.rig import Rig
+from tests.execution.rig import Rig
 
 
 class Bench(Rig):
