@@ -49,8 +49,9 @@ def _pattern(label: str, code: Code) -> str:
 def _aliases(label: str, code: Code) -> list[str]:
     if label.lower() in SPELLINGS:
         return [f"(?i:{SPELLINGS[label.lower()]})"]
-    if quarter := re.fullmatch(r"(\d{4})-?(Q[1-4])", label):
-        return [f"{quarter[2]} {quarter[1]}|{quarter[1]} {quarter[2]}", quarter[2]]
+    if quarter := re.fullmatch(r"(?:(\d{4})-?)?[Qq]([1-4])", label):
+        year, name = quarter[1], _quarter(int(quarter[2]))
+        return [f"{name} (?:of )?{year}|{year} {name}", name] if year else [name]
     if re.fullmatch(r"0\.\d\d?", label):
         return [
             rf"[pP]{float(label) * 100:g}|{float(label) * 100:g}th",
@@ -68,11 +69,17 @@ def _aliases(label: str, code: Code) -> list[str]:
 def _numbered(number: int, code: Code) -> list[str]:
     if code.mentions(r"month\b") and 1 <= number <= 12:
         return _month(number)
-    if code.mentions("quarter"):
-        return [f"Q{number}"]
+    if code.mentions("quarter") and 1 <= number <= 4:
+        return [_quarter(number)]
+    if code.has_years and number > 31:
+        return [f"(?:19|20)?{number}"]
     if code.mentions("dayofweek|day_of_week|weekday(?!\\()") and number < 7:
         return [dates.WEEKDAYS[number]]
     return []
+
+
+def _quarter(number: int) -> str:
+    return rf"(?i:Q{number}|(?:{dates.ORDINALS[number - 1]}|{number}(?:st|nd|rd|th))[ -]quarter)"
 
 
 def _month(number: int) -> list[str]:

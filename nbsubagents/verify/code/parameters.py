@@ -1,12 +1,13 @@
 """The thresholds and arguments typed into a claim's code, which its text may mention."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from nbsubagents.verify.code.source import Code
+from nbsubagents.verify.code.source import Code, literal_number
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.numbers.matching import Value, is_score, states
@@ -31,6 +32,8 @@ class Parameter:
     tested: str = ""
     keeps: str = ""  # the side of it, "<" or ">", that the code's only comparison picks
     exceeded: bool = False  # it stands in `x > n`, which keeps "at least n + 1" and no less
+    # If the result only tests that something is close to it: how far off that may be.
+    tolerance: float = 0.0
 
     def covers(self, figure: Numeral) -> bool:
         exact = Numeral(
@@ -84,7 +87,7 @@ def parameters(code: Code) -> list[Parameter]:
 
 class _ParameterFinder:
     def __init__(self, code: Code) -> None:
-        self.tree, self.result = code.tree, code.result
+        self.code, self.tree, self.result = code, code.tree, code.result
         comparisons = sum(isinstance(node, ast.Compare) for node in ast.walk(self.tree))
         inverts = code.mentions(
             r"~|\bnot\b| - |group_?by\([^)]*[<>]|counts|crosstab|drop\(|where|mask|else|any\("
@@ -106,7 +109,12 @@ class _ParameterFinder:
                 for use in self._uses(node):
                     parent = self._parents[use]
                     exceeded = isinstance(parent, ast.Compare) and type(parent.ops[0]) is ast.Gt
-                    sides = self._tested(use), self._keeps(use), exceeded
+                    sides = (
+                        self._tested(use),
+                        self._keeps(use),
+                        exceeded,
+                        self._tolerance(use, number),
+                    )
                     yield Parameter(Value(number), self._role(use), *sides)
             case ast.Constant(str(text)) | ast.Attribute(attr=text) if self._is_input(node):
                 for _, date in dates.find(text):
@@ -164,6 +172,38 @@ class _ParameterFinder:
                 symbol = _SYMBOLS.get(type(ops[max(place - 1, 0)]), "!")
                 return symbol if place else {"<": ">", ">": "<"}.get(symbol, symbol)
         return ""
+
+    def _tolerance(self, node: ast.AST, number: float) -> float:
+        """How far from `number` a value may be and still pass the test that `node` stands in."""
+        test = node
+        while not self._decides(test):
+            if isinstance(test := self._parents[test], ast.stmt):
+                return 0.0
+
+        def size(node: ast.expr) -> float:
+            found = literal_number(self.code.unwrapped(node))
+            return math.inf if found is None else found
+
+        match test:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [_, _, *rest], keywords):
+                if name in ("isclose", "allclose") and any(
+                    node in ast.walk(a) for a in test.args[:2]
+                ):
+                    given = dict(zip("ra", rest, strict=False))
+                    given |= {str(word.arg)[0]: word.value for word in keywords}
+                    scales = {"r": abs(number), "a": 1}
+                    return sum(size(given[key]) * scales[key] for key in scales if key in given)
+            case ast.Compare(ast.Call(ast.Name("round"), [_, *digits]), [ast.Eq()], [other]):
+                places = ast.unparse(digits[0]) if digits else "0"
+                if node in ast.walk(other) and re.fullmatch(r"-?\d\d?", places):
+                    return 0.5 * 10.0 ** -int(places)
+            case ast.Compare(gap, [ast.Lt() | ast.LtE()], [limit]) if "abs(" in ast.unparse(gap):
+                parent = self._parents[node]
+                parent = self._parents[parent] if isinstance(parent, ast.UnaryOp) else parent
+                if isinstance(parent, ast.BinOp) and parent in ast.walk(gap):
+                    is_relative = " / " in ast.unparse(gap) and not self.code.mentions(r"/ len")
+                    return size(limit) * (abs(number) if is_relative else 1)
+        return 0.0
 
     def _keeps(self, node: ast.AST) -> str:
         match self._parents[node]:

@@ -48,7 +48,8 @@ def as_value(number: float, labels: tuple[str, ...], code: Code, text: str, alon
     is_count, small = isinstance(number, int), abs(number) <= 1
     in_percent = times_100 or bool(re.search(_PERCENT_NAME, f"{named} {code.source}"))
     # In a table, one column may have been multiplied by 100 and another not.
-    mixed = not alone and code.mentions(r"\bagg\(|assign\(|with_columns|\] = |\*\*")
+    is_table = code.mentions(r"\bagg\(|assign\(|with_columns|\] = |\*\*")
+    mixed = not alone and (is_table or code.mixes_scales)
     differences = [_sides(node) for node in code.differences]
     quotients = [_sides(node) for node in code.operations if isinstance(node.op, ast.Div)]
     resigned = code.mentions(r"\babs\(|-[a-z(]|\* -1\b")

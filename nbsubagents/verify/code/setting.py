@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from nbsubagents.verify.code.source import YEAR_NAME
 from nbsubagents.verify.english.terms import says, words
 from nbsubagents.verify.numbers.figures import Numeral
 
@@ -31,13 +32,16 @@ class Setting:
     def bears_out(self, figure: Numeral, text: str) -> bool:
         if figure.date or figure.direction:
             return False
-        if figure.is_year and figure.value in self.years:
-            return all(str(year) in text for year in self.years)
+        columns = [ColumnFacts(*column) for column in self.columns]
+        spans = [self.years, *(c.ends for c in columns if re.search(YEAR_NAME, c.name, re.I))]
+        for years in spans if figure.is_year else ():
+            if figure.value in years or figure.value % 100 in years:
+                return all(f"{year:g}" in text for year in years)
         is_whole = figure.before in _WHOLE and not figure.unit and figure.value > 20
         return (
             figure.value in self.numbers
             or (is_whole and figure.value in self.rows)
-            or any(_describes(figure, ColumnFacts(*column), text) for column in self.columns)
+            or any(_describes(figure, column, text) for column in columns)
         )
 
 

@@ -42,6 +42,17 @@ class Code:
         return self.mentions(YEAR_NAME)
 
     @cached_property
+    def mixes_scales(self) -> bool:
+        """Whether some items of a list, tuple or dict are multiplied by 100, and others not."""
+        return any(
+            len({100 in Code(ast.unparse(self.unwrapped(item))).operands for item in items}) > 1
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.List | ast.Tuple | ast.Dict)
+            for items in [node.values if isinstance(node, ast.Dict) else node.elts]
+            if not any(isinstance(item, ast.Starred | ast.Slice) for item in items)
+        )
+
+    @cached_property
     def strings(self) -> list[str]:
         nodes = ast.walk(self.tree)
         return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]

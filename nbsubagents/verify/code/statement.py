@@ -13,7 +13,14 @@ from nbsubagents.verify.english.phrases import is_convention, is_incidental
 from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.numbers.figures import Bound, Numeral
-from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
+from nbsubagents.verify.numbers.matching import (
+    Value,
+    is_total,
+    repeats,
+    same_kind,
+    states,
+    value_of,
+)
 
 # Each figure of a text, with the values that it may state.
 Matched = list[tuple[Numeral, list[Value]]]
@@ -43,23 +50,30 @@ class Statement:
         self.text, self.code, self.given, self.typed = text, code, given, typed
         self.setting = setting or Setting()
         self.result = Returned(observed, code, text)
-        self.matched: Matched = []
-        self.settings: list[tuple[Numeral, Parameter | None]] = []
-        self.loose: list[Numeral] = []
-        self._spare = [
-            p
-            for p in parameters(code)
-            if p.role == "threshold" or not any(abs(n) == p.value.number for n in typed)
-        ]
         self.figures = outside(read(text), mentions(text, self.result.numbered_names, code))
-        # Exact figures choose first, so that a bound cannot take a value that they state.
-        for figure in sorted(self.figures, key=lambda figure: bool(figure.bound)):
-            self._place(figure)
+        self._place_all(self.figures)
+        # In "week 12 had 12 returns", the first 12 may have taken the value that the second states.
+        if any(sum(f.value == loose.value for f in self.figures) > 1 for loose in self.loose):
+            self._place_all(self.figures[::-1])
+            if self.loose:
+                self._place_all(self.figures)
         self.matched.sort(key=lambda pair: pair[0].start)
         if self.matched:
             self.loose = [figure for figure in self.loose if not self._names_the_measure(figure)]
         if self._brackets_value():
             self.matched, self.loose = [(f, self.result.values) for f in self.figures], []
+
+    def _place_all(self, figures: list[Numeral]) -> None:
+        self.matched: Matched = []
+        self.settings: list[tuple[Numeral, Parameter | None]] = []
+        self.loose: list[Numeral] = []
+        typed = [abs(number) for number in self.typed]
+        self._spare = [
+            p for p in parameters(self.code) if p.role == "threshold" or p.value.number not in typed
+        ]
+        # Exact figures choose first, so that a bound cannot take a value that they state.
+        for figure in sorted(figures, key=lambda figure: bool(figure.bound)):
+            self._place(figure)
 
     def _names_the_measure(self, figure: Numeral) -> bool:
         """As "5-fold" and "24-hour" do, if the code has no number that it could be a slip for."""
@@ -91,7 +105,8 @@ class Statement:
         return worded and narrow and all(states(end, self.result.values[0]) for end in ends)
 
     def _place(self, figure: Numeral) -> None:
-        if self._account_for(figure):
+        short = self.code.has_years and figure.short_year
+        if self._account_for(figure) or (short and self._account_for(short)):
             return
         kept = list(self.matched), list(self.settings), list(self._spare)
         if not (figure.parts and all(map(self._account_for, figure.parts))):
@@ -131,7 +146,7 @@ class Statement:
             other
             for other, values in self.matched
             if set(values) & set(found) and not (figure.is_year or figure.date)
-            if not self._glosses(figure, other)
+            if not (self._glosses(figure, other) or figure.text.endswith(f"{other.text} times"))
             if figure.bound[:1] in ("<", ">")
             or (other.unit, other.step) == (figure.unit, figure.step)
             or not same_kind(figure, other)
@@ -155,6 +170,8 @@ class Statement:
     def _is_context(self, figure: Numeral) -> bool:
         if figure.unit == "%" and figure.value == 100 and self.result.answers:
             return not self.result.values  # another way to say "all"
+        if is_total(figure, dict(self.matched)):
+            return True
         if figure.value in (0.05, 0.01) and re.search(
             r"\bp ?= ?[\d.]+ ?[<>] ?$", self.text[: figure.start]
         ):

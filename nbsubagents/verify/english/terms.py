@@ -10,7 +10,9 @@ _CANONICAL = {word: line.split()[0] for line in TERMS["synonyms"] for word in li
 _EMPTY = set(TERMS["empty"])
 _WORD = re.compile(
     r"(?P<no>\b(?:non[-_ ]?|not[ _]|without[ _]|no[ _]))?"
-    r"(?P<word>(?:true|false)[ _](?:pos|neg)\w*|(?P<rest>(?:those|ones|who \w+) not\b)"
+    r"(?P<word>(?:next|second)[ -](?:\w+est|max|min)\b"
+    r"|(?P<nth>first|second|third|fourth)[ -]quarter\b"
+    r"|(?:true|false)[ _](?:pos|neg)\w*|(?P<rest>(?:those|ones|who \w+) not\b)"
     r"|\w+n['’]t|[a-z]+[\d²]*|\d+)"
 )
 
@@ -20,6 +22,9 @@ def words(text: str, *, is_name: bool = False) -> Iterator[tuple[str, tuple[int,
     for match in _WORD.finditer("".join(letter.lower()[0] for letter in text)):
         word = re.sub(r"([tf])\w+[ _]([pn])\w*", r"\1\2", match["word"]).replace("²", "2")
         word = "without" if match["rest"] else word
+        if match["nth"]:
+            word = f"q{dates.ORDINALS.index(match['nth']) + 1}"
+        word = re.split("[ -]", word)[0]  # the "next highest" is not the highest
         # One letter is a word only as a statistic: "p = 0.3".
         is_symbol = is_name or text[match.end() :][:2].strip().startswith(("=", "<", ">"))
         if word not in _EMPTY and (len(word) > 1 or word.isdigit() or is_symbol):

@@ -45,6 +45,10 @@ _LOSS_AFTER = re.compile(r" (?:hit|loss|shortfall|behind|short of|(?:under|off) 
 _SPEED = re.compile(r" ?(?:[mk]ph|knots|\w+(?:/| per )(?:h|s|min))")
 _ARROW = re.compile(r"(?:(?P<down>[↓▼⬇])|[↑▲⬆]) ?$")
 _DENIED = re.compile(r"\b(?:no|none|nothing|never)\b[^,(\0]*[a-z] $")
+_NOT = re.compile(
+    rf"(?:≠|!=|(?:\bnot|n['’]t|\bnever)(?: (?:be|equal|total|reach|exactly|about|to|by|{VERB}))*"
+    r"|\b(?:not true|not the case|false) that [^,\0]*) ?$"
+)
 _OPPOSITE: dict[Bound, Bound] = {">": "<=", "<": ">="}
 _CHANGE_AFTER = re.compile(
     rf"(?:°\w?)?(?: (?!of|in|on|and|or|but|to|\w+s\b)[\w°/-]+)?? "
@@ -154,6 +158,8 @@ def _worded(figure: Numeral, masked: str) -> Numeral:
     bounds = [bound for bound, pattern in _BOUND_BEFORE if pattern.search(before[-24:])]
     bounds += [bound for bound, pattern in _BOUND_AFTER if pattern.match(after)]
     bound = bounds[0] if bounds else ""
+    if figure.is_year and before.endswith("over ") and re.match(r" ?(?:[-–]|to|and) ?\0", after):
+        bound = ""  # "over 2007-2009" means during those years
     is_speed = figure.unit == "x" or _SPEED.match(after)
     if is_speed and before.endswith(("faster than ", "slower than ")):
         bound = ">" if bound == "<" else "<"  # the table has them as said of a time
@@ -178,6 +184,7 @@ def _worded(figure: Numeral, masked: str) -> Numeral:
         modifies=bool(_MODIFIER.match(figure.text.lower() + after) or is_period)
         # "Within a 14-day window" does state an amount.
         and not (change or (figure.unit in SECONDS and re.search(r"\w an? $", before))),
+        denied=not bound.startswith(("<", ">")) and bool(_NOT.search(before)),
         ends_range=bool(_RANGE_END.search(before)),
         before=last_word[1] if last_word else "",
         after=next_word[1] if next_word else "",
@@ -188,3 +195,11 @@ def trend(text: str) -> int:
     """The one direction that `text` speaks of; 0 if it has none, both, or a negation."""
     signs = {-1 if m["down"] or m["less"] else 1 for m in _TREND.finditer(text.lower())}
     return signs.pop() if len(signs) == 1 and not NEGATION.search(text) else 0
+
+
+def is_english(text: str) -> bool:
+    """False if the script, or most of the small words, are those of another language."""
+    ours, theirs = (re.findall(rf"\b(?:{WORDS[key]})\b", text) for key in ("english", "foreign"))
+    # Greek letters are left out, since statistics uses them.
+    other_script = re.findall(r"(?=[^\W\d])[\u0400-\ud7af]{2,}", text)
+    return len(ours) >= len(theirs) + len(other_script)

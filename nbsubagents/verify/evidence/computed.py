@@ -1,8 +1,11 @@
 """Code as evidence. Turns what the fresh worker observed into a verdict."""
 
+import ast
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from nbsubagents.execution.child.claims.code import without_abs
 from nbsubagents.execution.child.claims.values import leaves
 from nbsubagents.files.documents import file_digest
 from nbsubagents.files.scope import Scope
@@ -17,7 +20,7 @@ from nbsubagents.verify.evidence.judging import judge
 from nbsubagents.verify.evidence.sources import is_admissible
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.numbers.figures import Numeral
-from nbsubagents.verify.verdicts import Assessment, Scalar, shown
+from nbsubagents.verify.verdicts import Assessment, Scalar, contradicted, shown, unsupported
 
 
 def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Numeral]) -> Assessment:
@@ -46,12 +49,27 @@ def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Numer
             return replace(base, detail=f"{name!r} is typed into the result.\nCompute it.")
     observed = _without(seen["value"], set(numbers))
     setting = Setting(**seen.get("setting", {}))
-    statement = Statement(
-        text, source, observed, given=given, typed=[*numbers.values()], setting=setting
-    )
+    state = partial(Statement, text, given=given, typed=[*numbers.values()], setting=setting)
+    statement = state(source, observed)
     judged = judge(statement, seen.get("peers", []), one_line(value, 400))
+    directed = [figure for figure, _ in statement.matched if figure.direction]
+    if judged.verdict is Verdict.REPRODUCED and directed and "signed" in seen:
+        bare = Code(ast.unparse(without_abs(source.tree)))
+        signed = state(bare, _without(seen["signed"], set(numbers)))
+        if wrong := [figure for figure in signed.loose if figure in directed]:
+            judged = _against_sign(wrong[0], signed, one_line(shown(seen["signed"]), 400))
     stated = _stated(seen["scalars"], statement)
     return replace(judged, value=value, effects=base.effects, observed=observed, stated=stated)
+
+
+def _against_sign(figure: Numeral, signed: Statement, shown: str) -> Assessment:
+    """The verdict is sure only if the code shows which way round it subtracts."""
+    detail = (
+        f"Without `abs`, the code gives {shown}, whose sign disagrees with {figure.text} as worded."
+        "\nCorrect the direction, or return the change as new minus old."
+    )
+    is_sure = any(value.is_change or value.backdated for value in signed.unstated())
+    return contradicted(detail) if is_sure else unsupported(detail)
 
 
 def _stated(scalars: list[tuple[str, Scalar]], statement: Statement) -> list[tuple[str, Scalar]]:

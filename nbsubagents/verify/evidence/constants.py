@@ -10,7 +10,7 @@ from nbsubagents.verify.code.statement import Statement
 from nbsubagents.verify.english.vocabulary import WORDS
 from nbsubagents.verify.english.wording import NEGATION
 from nbsubagents.verify.numbers.figures import Numeral
-from nbsubagents.verify.numbers.matching import Value, repeats, states
+from nbsubagents.verify.numbers.matching import ABOUT, Value, repeats, states
 
 _DECLARES = re.compile(rf"(?i)\b(?:{WORDS['settings']})")
 _LEAVES_OUT = re.compile(rf"(?i)\b(?:{WORDS['leaves_out']})")
@@ -81,3 +81,17 @@ def _terms(
         yield from _terms(code, node.right, divides, depth - 1)
     else:
         yield node, divides
+
+
+def loosely_tested(statement: Statement) -> list[Numeral]:
+    """Figures shown more precisely than they are tested, as 0.6 is by `abs(x - 0.6) < 0.1`."""
+    said = {p.value.number for _, p in statement.settings if p}
+    return [
+        figure
+        for figure, parameter in statement.settings
+        if parameter and parameter.tolerance and parameter.tolerance not in said
+        if figure.bound[:1] not in ("<", ">") and figure.value and not figure.is_year
+        # As shares of the figure, since the code may have 0.6 for its "60%".
+        for allowed in [max(figure.step / 2 / abs(figure.value), ABOUT * bool(figure.bound))]
+        if parameter.tolerance > allowed * abs(parameter.value.number) * (1 + 1e-9)
+    ]

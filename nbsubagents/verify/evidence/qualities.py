@@ -7,10 +7,13 @@ from nbsubagents.verify.code.labels import mentions
 from nbsubagents.verify.code.returned import Returned
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.code.statement import Statement
+from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.polarity import SUPERLATIVE, sense
 from nbsubagents.verify.english.wording import NEGATION, WHOLE, trend
 from nbsubagents.verify.numbers.figures import Numeral
 from nbsubagents.verify.verdicts import Assessment, contradicted, listed, unsupported
+
+_OF_CHANGE = re.compile(r"\b(?:trend|chang|differ|pattern)")
 
 
 def judge_words(statement: Statement, shown: str) -> Assessment:
@@ -18,9 +21,10 @@ def judge_words(statement: Statement, shown: str) -> Assessment:
     holds = _holds(statement, settings)
     if holds:
         return Assessment(Verdict.REPRODUCED)
-    if settings and holds is None:
+    amounts = [f for f in settings if not (f.is_year or f.date or is_convention(f))]
+    if amounts and holds is None:
         return contradicted(
-            f"The code gives {shown}, which the text does not state; {listed(settings)} is not "
+            f"The code gives {shown}, which the text does not state; {listed(amounts)} is not "
             "its result."
         )
     if holds is None:
@@ -58,6 +62,11 @@ def _holds(statement: Statement, settings: list[Numeral]) -> bool | None:
         levels = [figure.value / (100 if figure.unit == "%" else 1) for figure in settings]
         denied = bool(NEGATION.search(text) or "insignifican" in text)
         return (numbers[0] < min(levels, default=0.05)) != denied
+    # "No trend" is not refuted by a slope of 0.01, as "no gaps" is by a count of 3.
+    is_amount = len(numbers) == 1 and result.values[0].unsigned
+    is_count = all(isinstance(number, int) for number in numbers) and not _OF_CHANGE.search(text)
+    if NEGATION.search(text) and any(numbers) and not (is_amount or is_count):
+        return None
     return _describes(text, numbers, settings)
 
 

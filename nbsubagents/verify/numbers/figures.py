@@ -34,6 +34,7 @@ class Numeral:
     is_loss: bool = False  # "lost 12": no rise, though it may be an amount
     magnitude: bool = False  # "a gap of 12": the sign is not stated
     modifies: bool = False  # "5-fold accuracy": it says which measure, not how much
+    denied: bool = False  # "is not 12": the text says that the value is something else
     ends_range: bool = False  # either number of "between 40 and 60"
     per: float = 0.0  # the 1,000 of "12 per 1,000"
     before: str = ""  # the word before it, and the word after, in lower case
@@ -70,7 +71,7 @@ _WORD = rf"(?:{'|'.join(_TENS.split())})(?:-(?:{'|'.join(_SMALL.split()[1:10])})
     reversed(_SMALL.split())
 )
 _DIGITS = (
-    r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{1,2}(?:,\d\d)+,\d{3}(?!\d)(?:\.\d+)?"
+    r"(?!0,)\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{1,2}(?:,\d\d)+,\d{3}(?!\d)(?:\.\d+)?"
     r"|\d{1,3}(?:[_\u202f\u2009\u00a0]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+"
 )
 _SIGN = r"[-+−–]"
@@ -123,7 +124,11 @@ _ORDINAL_USE = re.compile(
     r" (?!(?:of|the|at|in|on|for|to|and|or"
     r"|is|are|was|were|ha[sd]|have|more|less|higher|lower|\w+ed)\b)\w"
 )
+# Scripts that put no space between a word and a number: Thai, Chinese, Japanese and Korean.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\ud7af]")
+_DECIMAL_COMMA = re.compile(r"(\d{1,3}(?:\.\d{3})+|\d+),(\d+)")
 _RAISED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹−", "-0123456789-")
+_COMPARES = re.compile(r" (?:as|the|that|its|their|more|less|(?!per|over|after|under)\w+er)\b")
 _RANGE = re.compile(r" ?(?:[-–—]|to|and|or|/|±|vs\.?) ?")
 _RATIO = re.compile(
     r"(?: [a-z]+)? in every |(?:(?: \w+)? [a-z]+(?<!s))? (?:in|out of)(?: every)? |-in-|/|:"
@@ -146,6 +151,7 @@ def scan(text: str) -> list[Numeral]:
     """The figures of `text` in order, without what the words around them add."""
     if not may_hold_figures(text):
         return []
+    text = _UNSPACED.sub("\0", text.replace("％", "%"))
     found = []
     text = blank(text, _NAMES) if not dates.ISO.fullmatch(text) else text
     for match, date in list(dates.find(text)):
@@ -192,6 +198,8 @@ def _number(match: re.Match[str]) -> Numeral:
     scaled = _scaled(figure, SCALES[(match["scale"] or match["letter"] or "").lower()])
     if re.match(r" cents?\b|¢", match.string[match.end() :][:7]):
         return replace(figure, parts=(_scaled(figure, 0.01),))
+    if (match["unit"] or "").lower() == "times" and not _COMPARES.match(match.string, match.end()):
+        return replace(scaled, parts=(replace(scaled, unit=""),))  # "used 616 times" is a count
     # Without a currency, "5m" may be metres or minutes.
     doubtful = match["letter"] in ("m", "mm") and not figure.unit
     return replace(scaled, parts=(figure,)) if doubtful else scaled
@@ -227,6 +235,12 @@ def _joined(figures: list[Numeral], text: str) -> list[Numeral]:
 
 def _pair(left: Numeral, right: Numeral, between: str, text: str) -> list[Numeral]:
     span = (text[left.start : right.end], left.start, right.end)
+    if between == "," and (comma := _DECIMAL_COMMA.search(span[0])):
+        # "0,79" is one number, unless it turns out to be a list of two.
+        pointed = span[0].replace(comma[0], f"{comma[1].replace('.', '')}.{comma[2]}", 1)
+        if whole := _NUMBER.fullmatch(pointed):
+            placed = replace(_number(whole), text=span[0], start=left.start, end=right.end)
+            return [replace(placed, parts=(left, right))]
     timed = left.unit in SECONDS and right.unit in SECONDS
     if timed and between in ("", " ", ", ", " and ") and SECONDS[left.unit] > SECONDS[right.unit]:
         total = left.value * SECONDS[left.unit] / SECONDS[right.unit] + right.value

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, cycle, groupby, pairwise, takewhile
 
 from nbsubagents.verify.code.labels import Mention, is_group, mentions
 from nbsubagents.verify.code.statement import Matched
@@ -25,6 +25,7 @@ _ATTACHED = re.compile(
     r"(?: [\w°/%]+){0,2}? (?:in|on|for|at|among|of|from|with|under|via|through)(?: the)? "
     r"(?:[\w-]+ )?| \(?|-"
 )
+_LISTS = re.compile(r",? and (?:the )?|, | ?/ ?")
 _TO = re.compile(r"(?:\w+ )?to")
 _VERSUS = re.compile(r"(?: \w+)? (?:vs\.?|versus|against|compared (?:with|to)) ")
 
@@ -119,6 +120,7 @@ def _misplaced(
         return {}
     owners, guessed = _owners(text, named, held, figures)
     lost = {f: owner for f, owner in owners.items() if owner and not set(owner) & set(held[f])}
+    lost = {f: owner for f, owner in lost.items() if f not in _in_listed_order(text, named, held)}
     wrong = {}
     for figure, owner in lost.items():
         own = held[figure][0]
@@ -137,6 +139,22 @@ def _misplaced(
         if mutual or titled or ({own, owner[-1]} <= groups and figure not in guessed):
             wrong[figure] = f"{figure.text} is the value for {own!r}, not for {owner[-1]!r}"
     return wrong
+
+
+def _in_listed_order(
+    text: str, named: list[Mention], held: dict[Numeral, list[str]]
+) -> set[Numeral]:
+    """Figures that follow a list of their labels in turn: "A and B are 1 and 2, then 3 and 4"."""
+    fitting: set[Numeral] = set()
+    for size in range(2, min(len(named), len(held)) + 1):
+        for start in range(len(named) - size + 1):
+            listed = named[start : start + size]
+            if all(_LISTS.fullmatch(text, a.end, b.start) for a, b in pairwise(listed)):
+                later = [figure for figure in held if figure.start >= listed[-1].end]
+                turns = zip(later, cycle(listed))
+                run = [f for f, _ in takewhile(lambda turn: turn[1].label in held[turn[0]], turns)]
+                fitting |= {*run[: len(run) - len(run) % size]}
+    return fitting
 
 
 def _owners(
@@ -176,7 +194,9 @@ def _owners(
         owners.setdefault(figure, [mention.label for mention in clause or earlier])
         # With nothing before it, a figure goes with the rest of its clause: "35% earn under 25k".
         later = next((mention for mention in free if mention.start >= figure.end), None)
-        if later and not owners[figure] and not _CLAUSE_END.search(text[figure.end : later.start]):
+        if not later or any(text[later.end : other.start] == " " for other in held):
+            continue  # the label is the title of the figure after it: "9 (next highest 4)"
+        if not owners[figure] and not _CLAUSE_END.search(text[figure.end : later.start]):
             owners[figure] = [later.label]
             # One figure and one label leave little room for another reading.
             if len(named) > 1 or len(held) > 1 or _OTHERS.search(text):
@@ -207,7 +227,8 @@ def _is_attached(text: str, figure: Numeral, mention: Mention, figures: list[Num
     between = text[figure.end : mention.start]
     if text[mention.end :].startswith(" ± "):
         return False  # "21 ± 16 (mean ± SD)"
-    if between in (" ", " (") and any(0 <= f.start - mention.end <= 2 for f in figures):
+    is_bare = between == " " or between.endswith(" (")
+    if is_bare and any(0 <= f.start - mention.end <= 2 for f in figures):
         return False  # "North 392 South 336"
     if any(text[mention.end : f.start] in ("'s ", "’s ") for f in figures):
         return False  # "to 12 from January's 15"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nbsubagents.verify.code.labels import mentions
+from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.rules.sentence import Ruling, Sentence
 
@@ -29,3 +30,20 @@ def names(sentence: Sentence) -> Iterator[Ruling]:
         alike = re.findall(rf"\b{re.sub(r'[0-9]+', '[0-9]+', re.escape(short))}\b", text)
         if alike and short not in alike and not set(alike) & set(code.strings):
             yield Ruling(False, f"The text names {alike[0]!r}, but the code returns {name!r}")
+
+
+def periods(sentence: Sentence) -> Iterator[Ruling]:
+    """Finds a text about one quarter or month, where the code picks out only another."""
+    code = sentence.code
+    for unit, count in (("quarter", 4), ("month", 12)):
+        picked = re.findall(rf"\b{unit}(?:\(\)|'\])? == (\d+)", code.source)
+        if code.mentions(rf"groupby\([\w.']*\b{unit}'?\)"):
+            picked += re.findall(r"(?<!iloc)(?<!values)\[(\d+)\]$", code.source)
+        picked += re.findall(r"'(?:\d{4}-?)?Q([1-4])'", code.source) * (unit == "quarter")
+        labels = map(str, range(1, count + 1))
+        named = mentions(sentence.text, labels, Code(unit))
+        is_one_value = len(sentence.result.values) == len(picked) == 1
+        is_plain = is_one_value and not code.mentions(r"diff|change|shift|cum|~| - | / ")
+        if is_plain and named and picked[0] not in {mention.label for mention in named}:
+            said = sentence.text[named[0].start : named[0].end]
+            yield Ruling(False, f"The text names {said!r}, but the code picks {unit} {picked[0]}")

@@ -9,7 +9,7 @@ import pytest
     ("text", "code", "verdict", "words"),
     [
         ("Churn is 31%.", "users.churned.mean()", "contradicted", "gives 0.2526667, not 31%"),
-        ("Churn is 25%, up 4%.", "users.churned.mean()", "contradicted", "does not include 4%"),
+        ("Churn is 25%, up 4%.", "users.churned.mean()", "unsupported", "does not include 4%"),
         ("It rose 0.08.", "users.tenure.corr(users.churned)", "contradicted", "sign disagrees"),
         ("Pro: 740.", "users.plan.value_counts()", "contradicted", "for 'free', not for 'pro'"),
         ("Churn is 12.4%.", "0.124", "unsupported", "reads no shared variable"),

@@ -87,7 +87,7 @@ def test_about_reaches_a_rival_figure_but_not_the_whole_that_it_is_part_of(world
         ("2 stores fill between 40% and 60%.", "fill.between(40, 60).sum()", "reproduced"),
         ("2 stores fill between 40 and 60%.", "fill.between(40, 60).sum()", "reproduced"),
         ("Every fill is between 5% and 95%.", "bool(fill.between(5, 95).all())", "reproduced"),
-        ("2 stores are large, and 50% of all are.", "(staff > 50).sum()", "contradicted"),
+        ("2 stores are large, and 50% of all are.", "(staff > 50).sum()", "unsupported"),
         ("Mean fill is high, and 50 is that mean.", "bool(fill.mean() > 50)", "unsupported"),
     ],
 )

@@ -15,6 +15,8 @@ from typing import Any, Literal
 ALIASES = {"pd": "pandas", "np": "numpy", "pl": "polars"}
 
 _PURE = ("abs", "float", "int", "len", "max", "min", "pow", "range", "round", "str", "sum")
+_ABS = ("abs", "fabs", "absolute")
+_EXTREME = re.compile(r"\b(?:min|max|describe|nsmallest|nlargest)\b")
 _NAME_IN_QUERY = re.compile(r"(?:@|\b(?:from|join)\s+)\"?(\w+)", re.IGNORECASE)
 _NUMBER_IN_TEXT = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\w.-])")
 _NUMBER_AS_TEXT = re.compile(r"[-+]?[\d.,_]+(?:e[-+]?\d+)?")
@@ -85,9 +87,12 @@ def constants(tree: ast.Module) -> list[Constant]:
     last = tree.body[-1]
     assert isinstance(last, ast.Expr)
     results = {id(node) for node in _results(last.value)}
+    # The least value that a filter keeps is often its limit, and yet comes from the data.
+    limits = set(map(id, _limits(tree))) if _EXTREME.search(ast.unparse(tree)) else set()
     found = [
         Constant(node, value, "result" if id(node) in results else "inside")
         for node, value in folder.walk(tree)
+        if id(node) not in limits
     ]
     return sorted(found, key=lambda constant: constant.place != "result")
 
@@ -198,3 +203,28 @@ def nudged(value: Any) -> Any:
 def with_nudge(tree: ast.Module, constant: Constant) -> ast.Module:
     replaced = {id(constant.node): ast.Constant(nudged(constant.value))}
     return ast.fix_missing_locations(copy.deepcopy(tree, replaced))
+
+
+class _WithoutAbs(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match self.generic_visit(node):
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [inner]) if name in _ABS:
+                return inner
+            case ast.Call(ast.Attribute(inner, "abs"), []):
+                return inner
+        return node
+
+
+def without_abs(tree: ast.Module) -> ast.Module:
+    """The same code, with the signs that `abs` would drop."""
+    return ast.fix_missing_locations(_WithoutAbs().visit(copy.deepcopy(tree)))  # type: ignore[no-any-return]
+
+
+def _limits(tree: ast.Module) -> Iterator[ast.AST]:
+    """The sides of each inequality, as in `x >= 3`, `x.between(3, 9)` and `query("x >= 3")`."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]):
+                yield from (left, right)
+            case ast.Call(ast.Attribute(attr="between" | "is_between" | "ge" | "le" | "query")):
+                yield from node.args

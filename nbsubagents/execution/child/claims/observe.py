@@ -19,6 +19,7 @@ from nbsubagents.execution.child.claims.code import (
     nudged,
     parse,
     with_nudge,
+    without_abs,
 )
 from nbsubagents.execution.child.claims.data import (
     ROUNDS,
@@ -44,7 +45,8 @@ def observe(code: str, load: Callable[[], Variables]) -> dict[str, Any]:
     `scalars` says how code reaches each part of it.
     `reads` and `altered` name shared variables. `typed` has the paths, within `value`, of results
     that come from the code and not the data. `peers` gives, for each name in the value, the other
-    names in its column, and `setting` has the sizes and years of the data.
+    names in its column, and `setting` has the sizes and years of the data. `signed` is the value
+    with the signs that `abs` took off, if the code calls it.
     """
     try:
         tree = parse(code)
@@ -76,7 +78,10 @@ def observe(code: str, load: Callable[[], Variables]) -> dict[str, Any]:
     names |= {step for path in found for step in path if isinstance(step, str)}
     tables = [*data.values(), *made]
     seen |= {"peers": peers(names, tables), "setting": setting(code, data.values(), tables)}
-    typed = _Probe(tree, found, data, load, deadline).typed()
+    probe = _Probe(tree, found, data, load, deadline)
+    typed = probe.typed()
+    if (signed := probe.signed()) is not None:
+        seen["signed"] = signed
     return {**seen, "typed": [list(path) for path in found if path in typed]}
 
 
@@ -121,6 +126,13 @@ class _Probe:
         }
         suspects = {path for path, leaf in self.found.items() if self._is_suspect(leaf)} - typed
         return typed | {path for path in self._unmoved(suspects) if self._follows_code(path)}
+
+    def signed(self) -> Any:
+        """The value that the code gives without `abs`, if that changes nothing but signs."""
+        bare = without_abs(self.tree)
+        value = self._value(bare, self.load) if ast.dump(bare) != ast.dump(self.tree) else None
+        sizes = {at: abs(n) if isinstance(n, int | float) else n for at, n in leaves(value)}
+        return value if all(_same(sizes.get(at), n) for at, n in self.found.items()) else None
 
     def _copies(self, constant: Constant, path: Path, leaf: Any) -> bool:
         """Whether the result is this number, and is another when the number is another."""
@@ -188,12 +200,18 @@ class _Probe:
         return self.nudges.get(key, {})
 
     def _try(self, tree: ast.Module, load: Callable[[], Variables]) -> Leaves:
+        value = self._value(tree, load)
+        return {} if value is None else dict(leaves(value))
+
+    def _value(self, tree: ast.Module, load: Callable[[], Variables]) -> Any:
         if time.monotonic() > self.deadline:
-            return {}
+            return None
         try:
-            return dict(leaves(plain(size_checked(_run(tree, load())[0]))))
+            value = plain(size_checked(_run(tree, load())[0]))
+            leaves(value)  # raises if there are too many
         except (Exception, SystemExit):
-            return {}  # changed code or data need not work, and then shows nothing
+            return None  # changed code or data need not work, and then shows nothing
+        return value
 
 
 def _same(found: Any, expected: Any) -> bool:
