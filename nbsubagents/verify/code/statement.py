@@ -37,6 +37,10 @@ class Statement:
     and `typed` are results that were typed into the code.
     """
 
+    matched: Matched
+    settings: list[tuple[Numeral, Parameter | None]]
+    loose: list[Numeral]
+
     def __init__(
         self,
         text: str,
@@ -64,9 +68,7 @@ class Statement:
             self.matched, self.loose = [(f, self.result.values) for f in self.figures], []
 
     def _place_all(self, figures: list[Numeral]) -> None:
-        self.matched: Matched = []
-        self.settings: list[tuple[Numeral, Parameter | None]] = []
-        self.loose: list[Numeral] = []
+        self.matched, self.settings, self.loose = [], [], []
         typed = [abs(number) for number in self.typed]
         self._spare = [
             p for p in parameters(self.code) if p.role == "threshold" or p.value.number not in typed

@@ -120,7 +120,8 @@ def _misplaced(
         return {}
     owners, guessed = _owners(text, named, held, figures)
     lost = {f: owner for f, owner in owners.items() if owner and not set(owner) & set(held[f])}
-    lost = {f: owner for f, owner in lost.items() if f not in _in_listed_order(text, named, held)}
+    for figure in _in_listed_order(text, named, held) if lost else ():
+        lost.pop(figure, None)
     wrong = {}
     for figure, owner in lost.items():
         own = held[figure][0]
@@ -144,7 +145,7 @@ def _misplaced(
 def _in_listed_order(
     text: str, named: list[Mention], held: dict[Numeral, list[str]]
 ) -> set[Numeral]:
-    """Figures that follow a list of their labels in turn: "A and B are 1 and 2, then 3 and 4"."""
+    """Figures that follow a list of their labels in turn: "A and B are 1 and 2, or 3 and 4"."""
     fitting: set[Numeral] = set()
     for size in range(2, min(len(named), len(held)) + 1):
         for start in range(len(named) - size + 1):
