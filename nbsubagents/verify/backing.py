@@ -14,7 +14,7 @@ from nbsubagents.verify.code.statement import Statement, values_in
 from nbsubagents.verify.english import tables
 from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.wording import read
-from nbsubagents.verify.numbers.figures import Numeral, blank, may_hold_figures
+from nbsubagents.verify.numbers.figures import Quantity, blank, may_hold_figures
 from nbsubagents.verify.numbers.index import ValueIndex
 from nbsubagents.verify.numbers.matching import Value, repeats, same_kind, states, value_of
 from nbsubagents.verify.numbers.units import SECONDS, family
@@ -51,9 +51,9 @@ class Backing:
 
     def __init__(self, claims: list[Claim], given: str) -> None:
         self._given = _indexed(read(given))
-        self._by_digits: dict[float, list[tuple[int, Numeral]]] = defaultdict(list)
+        self._by_digits: dict[float, list[tuple[int, Quantity]]] = defaultdict(list)
         self._names: dict[str, dict[str, Code]] = defaultdict(dict)  # by the digits in them
-        stated: list[Numeral] = []
+        stated: list[Quantity] = []
         statements = []
         for claim in claims:
             figures, proved = read(claim.text), claim.evidence.quote or claim.value
@@ -97,7 +97,7 @@ class Backing:
         figures = read(repr(number))[:1]
         forms = [replace(f, unit=unit, signed=True) for f in figures for unit in ("", "%")]
 
-        def is_in(index: ValueIndex[Numeral]) -> bool:
+        def is_in(index: ValueIndex[Quantity]) -> bool:
             near = [other for form in forms for other in index.near(form) if not other.date]
             same = any(other.value == number for other in near)
             return same or any(repeats(form, near) for form in forms)
@@ -106,25 +106,25 @@ class Backing:
             return None
         return FROM_BRIEF if is_in(self._given) else UNCOVERED
 
-    def _findings(self, sentence: str) -> list[Numeral]:
+    def _findings(self, sentence: str) -> list[Quantity]:
         names = [pair for n in re.findall(r"\d+", sentence) for pair in self._names[n].items()]
         named = [mention for name, code in names for mention in mentions(sentence, [name], code)]
         return outside([figure for figure in read(sentence) if _is_finding(figure)], named)
 
     def _faults(
-        self, text: str, figures: list[Numeral], cells: dict[Numeral, tables.TableCell]
-    ) -> Iterator[tuple[Numeral, str]]:
+        self, text: str, figures: list[Quantity], cells: dict[Quantity, tables.TableCell]
+    ) -> Iterator[tuple[Quantity, str]]:
         full = {f: (f in cells and cells[f].with_unit(f)) or f for f in figures}
         backwards = {ruling.figure: ruling.otherwise for ruling in pairs(Sentence(text, figures))}
 
         @cache
-        def paired(statement: Statement) -> tuple[dict[Numeral, list[Value]], list[Ruling]]:
+        def paired(statement: Statement) -> tuple[dict[Quantity, list[Value]], list[Ruling]]:
             found = {f: _computed(full[f], statement) or _computed(f, statement) for f in figures}
             matched = [(figure, values) for figure, values in found.items() if values]
             sentence = Sentence(text, figures, matched, statement.result, statement.code)
             return found, list(swaps(sentence))
 
-        def objection(figure: Numeral) -> str | None:
+        def objection(figure: Quantity) -> str | None:
             """None if a claim covers the figure. Otherwise, what speaks against it, if anything."""
             forms, cell, why = {figure, full[figure]}, cells.get(figure), ""
             if any(map(self._is_stated, forms)) or (cell and cell.is_total(full[figure])):
@@ -147,7 +147,7 @@ class Backing:
                 is_given = is_given or figure.is_backed_by_parts(self._is_known)
                 yield figure, FROM_BRIEF if is_given else why or self._why_not(figure)
 
-    def _why_not(self, figure: Numeral) -> str:
+    def _why_not(self, figure: Quantity) -> str:
         """Names a claim that has the same digits in another unit or direction."""
         for number, other in self._by_digits[_digits(figure)] if not figure.date else ():
             if (other.unit, other.scale) != (figure.unit, figure.scale):
@@ -156,7 +156,7 @@ class Backing:
                 return f"claim {number} has {other.text}, with another sign or direction"
         return UNCOVERED
 
-    def _is_stated(self, figure: Numeral) -> bool:
+    def _is_stated(self, figure: Quantity) -> bool:
         """Whether a claim has the figure as a setting or a label, or as a two-digit year."""
         if _repeats(figure, self._stated) or any(
             statement.is_label(figure) for statement in self._statements.near(figure)
@@ -169,23 +169,23 @@ class Backing:
             if s.code.has_years
         )
 
-    def _covers(self, figure: Numeral) -> bool:
+    def _covers(self, figure: Quantity) -> bool:
         near = self._statements.near(figure)
         return self._is_stated(figure) or any(_computed(figure, s) for s in near)
 
-    def _is_known(self, figure: Numeral) -> bool:
+    def _is_known(self, figure: Quantity) -> bool:
         return self._covers(figure) or _repeats(figure, self._given)
 
 
-def _indexed(figures: list[Numeral]) -> ValueIndex[Numeral]:
+def _indexed(figures: list[Quantity]) -> ValueIndex[Quantity]:
     return ValueIndex((value_of(f), f) for whole in figures for f in (whole, *whole.parts))
 
 
-def _repeats(figure: Numeral, known: ValueIndex[Numeral]) -> bool:
+def _repeats(figure: Quantity, known: ValueIndex[Quantity]) -> bool:
     return repeats(figure, known.near(figure))
 
 
-def _digits(figure: Numeral) -> float:
+def _digits(figure: Quantity) -> float:
     return abs(figure.value / figure.scale)
 
 
@@ -196,7 +196,7 @@ def _all_values(statement: Statement) -> list[Value]:
     return [*result.values, *labels, *map(value_of, figures), *map(Value, result.sizes[:1])]
 
 
-def _computed(figure: Numeral, statement: Statement) -> list[Value]:
+def _computed(figure: Quantity, statement: Statement) -> list[Value]:
     """The values that `figure` states, in a unit that agrees with how the claim stated them."""
     found = []
     for value in statement.result.values:
@@ -216,7 +216,7 @@ def _computed(figure: Numeral, statement: Statement) -> list[Value]:
     return found
 
 
-def _echoes(figure: Numeral, claimed: Numeral, computed: Value) -> bool:
+def _echoes(figure: Quantity, claimed: Quantity, computed: Value) -> bool:
     """Whether the figure repeats the claim's own, as "the 8.8%" does after "fell 8.8%"."""
     sizes = not claimed.signed or claimed.unit == "%"
     value = replace(value_of(claimed), fraction=False)
@@ -226,7 +226,7 @@ def _echoes(figure: Numeral, claimed: Numeral, computed: Value) -> bool:
     return _is_near(replace(figure, magnitude=sizes), value)
 
 
-def _is_near(figure: Numeral, value: Value) -> bool:
+def _is_near(figure: Quantity, value: Value) -> bool:
     """Whether the figure states the value. A bound such as "over 80%" must be close to it."""
     farther = replace(figure, value=figure.value * 1.25, bound=">")
     far = figure.bound[:1] == ">" and states(farther, value, loose=True)
@@ -239,7 +239,7 @@ def _like(values: list[Value], statement: Statement) -> list[Value]:
     return [v for v in statement.result.values if units.get(v) == units.get(values[0])]
 
 
-def _is_finding(figure: Numeral) -> bool:
+def _is_finding(figure: Quantity) -> bool:
     if figure.form == "word":  # "three causes" counts the report's own parts
         return figure.value > 12 or figure.unit in ("%", "pp", "x", "$")
     if figure.text.lower() == "twice" and figure.after not in ("as", "the", "that", "its", "their"):

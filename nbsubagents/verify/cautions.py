@@ -11,7 +11,7 @@ from nbsubagents.verify.code.returned import Returned
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.code.statement import Matched
 from nbsubagents.verify.english.wording import is_english, read
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import fits_sign
 from nbsubagents.verify.rules.all import rulings
 from nbsubagents.verify.rules.attribution import swaps
@@ -46,8 +46,8 @@ def wording_cautions(claim: Claim, proof: Proof) -> list[str]:
 def _sentences(claim: Claim, proof: Proof) -> Iterator[Sentence]:
     """The claim beside its own values, and then beside each set of rivals that they come from."""
     held = [f for f in claim.figures if f.verdict is Verdict.REPRODUCED]
-    numerals = read(claim.text)
-    placed = list(_placed(claim, numerals))
+    quantities = read(claim.text)
+    placed = list(_placed(claim, quantities))
     categories = [[label for label in proof.labels if isinstance(label, str)]]
 
     own = [f for f in held if f.kind in ("number", "text")]
@@ -55,7 +55,7 @@ def _sentences(claim: Claim, proof: Proof) -> Iterator[Sentence]:
         code = _code(own, proof, ", ".join(f"({figure.expression})" for figure in own))
         values = [figure.value for figure in own]
         result = Returned(values if len(own) > 1 else values[0], code, claim.text)
-        yield Sentence(claim.text, numerals, _matched(placed, result), result, code, categories)
+        yield Sentence(claim.text, quantities, _matched(placed, result), result, code, categories)
 
     by_rivals = defaultdict(list)
     for figure in held:
@@ -65,24 +65,24 @@ def _sentences(claim: Claim, proof: Proof) -> Iterator[Sentence]:
         code = _code(figures, proof, _container(figures[0].expression))
         result = Returned(dict(rivals), code, claim.text)
         matched = _matched([pair for pair in placed if pair[1] in figures], result)
-        yield Sentence(claim.text, numerals, matched, result, code, categories)
+        yield Sentence(claim.text, quantities, matched, result, code, categories)
 
 
-def _placed(claim: Claim, numerals: list[Numeral]) -> Iterator[tuple[Numeral, Figure]]:
+def _placed(claim: Claim, quantities: list[Quantity]) -> Iterator[tuple[Quantity, Figure]]:
     """Each reproduced number, as it is read in the claim's text."""
     start = 0
     for figure in claim.figures:
         alone = re.compile(rf"(?<![\w.,]){re.escape(figure.text)}(?![.,]?\d)")
         if found := alone.search(claim.text, start):
             start = found.end()
-            inside = [n for n in numerals if n.start < found.end() and found.start() < n.end]
+            inside = [n for n in quantities if n.start < found.end() and found.start() < n.end]
             if len(inside) == 1 and (figure.kind, figure.verdict) == ("number", Verdict.REPRODUCED):
                 yield inside[0], figure
 
 
-def _matched(placed: list[tuple[Numeral, Figure]], result: Returned) -> Matched:
+def _matched(placed: list[tuple[Quantity, Figure]], result: Returned) -> Matched:
     found = [(n, [v for v in result.values if v.number == figure.value]) for n, figure in placed]
-    return [(numeral, values) for numeral, values in found if values]
+    return [(quantity, values) for quantity, values in found if values]
 
 
 def _code(figures: list[Figure], proof: Proof, last_line: str) -> Code:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 
 Scalar = bool | int | float | str
 
@@ -29,7 +29,7 @@ def contradicted(detail: str, value: str = "") -> Assessment:
     return Assessment(Verdict.CONTRADICTED, detail, value)
 
 
-def listed(figures: Iterable[Numeral]) -> str:
+def listed(figures: Iterable[Quantity]) -> str:
     words = {"": "", "<=": "at most ", ">=": "at least ", "<": "under ", ">": "over "}
     texts = [words.get(f.bound, f"{f.bound} ") + f.text for f in figures]
     return one_line(" or ".join(dict.fromkeys(texts)), 200)

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.vocabulary import SPELLINGS
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 
 
 @dataclass(frozen=True)
-class Mention:
+class LabelSpan:
     label: str
     start: int
     end: int
 
 
-def mentions(text: str, labels: Iterable[str], code: Code) -> list[Mention]:
+def mentions(text: str, labels: Iterable[str], code: Code) -> list[LabelSpan]:
     """Where `text` names each label, in order. Of two that overlap, the longer counts."""
     found = [
-        Mention(label, *match.span())
+        LabelSpan(label, *match.span())
         for label in dict.fromkeys(labels)
         if label.strip()
         for match in re.finditer(_pattern(label, code), text)
@@ -29,7 +29,7 @@ def mentions(text: str, labels: Iterable[str], code: Code) -> list[Mention]:
     spans = Counter((mention.start, mention.end) for mention in found)
     # "Q4" names neither 2023Q4 nor 2024Q4.
     found = [m for m in found if spans[m.start, m.end] == 1 or text[m.start : m.end] == m.label]
-    kept: list[Mention] = []
+    kept: list[LabelSpan] = []
     for mention in sorted(found, key=lambda m: (m.start, -m.end)):
         if not kept or mention.start >= kept[-1].end:
             kept.append(mention)
@@ -105,6 +105,6 @@ def is_statistic(label: str) -> bool:
     return bool(re.fullmatch(r"mean|median|min|max|std|var|count|size|sum|len|All|\d\d%", label))
 
 
-def outside(figures: list[Numeral], named: list[Mention]) -> list[Numeral]:
+def outside(figures: list[Quantity], named: list[LabelSpan]) -> list[Quantity]:
     """The figures that are not part of one of the names."""
     return [f for f in figures if not any(m.start <= f.start and f.end <= m.end for m in named)]

@@ -9,7 +9,7 @@ from typing import Literal
 
 from nbsubagents.verify.code.source import Code, literal_number
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import Value, is_score, states
 from nbsubagents.verify.numbers.units import PARTS, SECONDS
 
@@ -35,8 +35,8 @@ class Parameter:
     # If the result only tests that something is close to it: how far off that may be.
     tolerance: float = 0.0
 
-    def covers(self, figure: Numeral) -> bool:
-        exact = Numeral(
+    def covers(self, figure: Quantity) -> bool:
+        exact = Quantity(
             figure.text, 0, 0, figure.value, 0.0, date=figure.date, signed=figure.value < 0
         )
         number = self.value.number
@@ -66,7 +66,7 @@ class Parameter:
             readings += [number - 1] * (figure.bound == ">" and not self.exceeded)
         return any(states(exact, Value(reading)) for reading in readings)
 
-    def _covers_share(self, figure: Numeral) -> bool:
+    def _covers_share(self, figure: Quantity) -> bool:
         number = abs(self.value.number)
         if 0 < number < 2 and number != 1:
             # 0.25 is 25%; `test_size=0.2` leaves 80%; `* 1.1` adds 10%.

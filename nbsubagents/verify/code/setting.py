@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nbsubagents.verify.code.source import YEAR_NAME
 from nbsubagents.verify.english.terms import says, words
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 
 _SCALE = re.compile(r"\b(?:scale|range)\b|\d(?:/| out of )\d")
 _WHOLE = ("of", "the", "all", "across", "among", "n", "over", "from", "in", "on", "its", "our")
@@ -29,7 +29,7 @@ class Setting:
     columns: Sequence[ColumnFacts] = ()
     numbers: Sequence[float] = ()  # shared on their own or in a small dict, as targets are
 
-    def bears_out(self, figure: Numeral, text: str) -> bool:
+    def bears_out(self, figure: Quantity, text: str) -> bool:
         if figure.date or figure.direction:
             return False
         columns = [ColumnFacts(*column) for column in self.columns]
@@ -45,7 +45,7 @@ class Setting:
         )
 
 
-def _describes(figure: Numeral, column: ColumnFacts, text: str) -> bool:
+def _describes(figure: Quantity, column: ColumnFacts, text: str) -> bool:
     terms = [stem for stem, _ in words(column.name.replace("date", "day"))]
     if any(says(stem, terms) for stem, _ in words(figure.unit or figure.after)):
         # "Across 4 regions", but not "4 regions grew".

@@ -12,7 +12,7 @@ from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.english.phrases import is_convention, is_incidental
 from nbsubagents.verify.english.wording import read
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Bound, Numeral
+from nbsubagents.verify.numbers.figures import Bound, Quantity
 from nbsubagents.verify.numbers.matching import (
     Value,
     is_total,
@@ -23,7 +23,7 @@ from nbsubagents.verify.numbers.matching import (
 )
 
 # Each figure of a text, with the values that it may state.
-Matched = list[tuple[Numeral, list[Value]]]
+Matched = list[tuple[Quantity, list[Value]]]
 
 _NOT_PLURAL = ("versus", "across", "whereas")
 _JUST: dict[str, Bound] = {"<": "just under", ">": "just over"}
@@ -38,8 +38,8 @@ class Statement:
     """
 
     matched: Matched
-    settings: list[tuple[Numeral, Parameter | None]]
-    loose: list[Numeral]
+    settings: list[tuple[Quantity, Parameter | None]]
+    loose: list[Quantity]
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Statement:
         code: Code,
         observed: object,
         *,
-        given: Sequence[Numeral] = (),
+        given: Sequence[Quantity] = (),
         typed: Sequence[float] = (),
         setting: Setting | None = None,
     ) -> None:
@@ -67,7 +67,7 @@ class Statement:
         if self._brackets_value():
             self.matched, self.loose = [(f, self.result.values) for f in self.figures], []
 
-    def _place_all(self, figures: list[Numeral]) -> None:
+    def _place_all(self, figures: list[Quantity]) -> None:
         self.matched, self.settings, self.loose = [], [], []
         typed = [abs(number) for number in self.typed]
         self._spare = [
@@ -77,7 +77,7 @@ class Statement:
         for figure in sorted(figures, key=lambda figure: bool(figure.bound)):
             self._place(figure)
 
-    def _names_the_measure(self, figure: Numeral) -> bool:
+    def _names_the_measure(self, figure: Quantity) -> bool:
         """As "5-fold" and "24-hour" do, if the code has no number that it could be a slip for."""
         unused = [value.number for value in self.unstated()]
         settings = [p.value.number for p in self._spare if p.role in ("argument", "threshold")]
@@ -106,7 +106,7 @@ class Statement:
         narrow = 0 < high.value <= low.value * 1.5
         return worded and narrow and all(states(end, self.result.values[0]) for end in ends)
 
-    def _place(self, figure: Numeral) -> None:
+    def _place(self, figure: Quantity) -> None:
         short = self.code.has_years and figure.short_year
         if self._account_for(figure) or (short and self._account_for(short)):
             return
@@ -115,7 +115,7 @@ class Statement:
             self.matched, self.settings, self._spare = kept
             self.loose.append(figure)
 
-    def _account_for(self, figure: Numeral) -> bool:
+    def _account_for(self, figure: Quantity) -> bool:
         spare = next((p for p in self._spare if p.covers(figure)), None)
         # In "orders over 1,000" the bound is the code's filter, whatever the count is.
         if not (spare and figure.bound[:1] in ("<", ">")) and (found := self._values(figure)):
@@ -130,7 +130,7 @@ class Statement:
             return False
         return True
 
-    def _values(self, figure: Numeral) -> list[Value]:
+    def _values(self, figure: Quantity) -> list[Value]:
         values = self.result.values
         alone = len(values) == 1 and not self.matched
         if figure.before == "p" and not figure.unit:
@@ -155,7 +155,7 @@ class Statement:
         ]
         return found if len(rivals) < len(found) else []
 
-    def _glosses(self, rough: Numeral, exact: Numeral) -> bool:
+    def _glosses(self, rough: Quantity, exact: Quantity) -> bool:
         """Whether one only puts the other roughly: "nearly half (48%)", "over 80%, at 83%"."""
         first, second = sorted((rough, exact), key=lambda figure: figure.start)
         joined = re.fullmatch(
@@ -169,7 +169,7 @@ class Statement:
         has_share = any(figure.unit == "%" for figure in self.figures)
         return has_share and self.code.mentions("median|quantile|percentile")
 
-    def _is_context(self, figure: Numeral) -> bool:
+    def _is_context(self, figure: Quantity) -> bool:
         if figure.unit == "%" and figure.value == 100 and self.result.answers:
             return not self.result.values  # another way to say "all"
         if is_total(figure, dict(self.matched)):
@@ -197,7 +197,7 @@ class Statement:
         is_fact = not is_returned and self.setting.bears_out(figure, self.text)
         return self.is_label(figure) or is_fact
 
-    def is_label(self, figure: Numeral) -> bool:
+    def is_label(self, figure: Quantity) -> bool:
         exact = replace(figure, bound="", step=0.0, direction=0)
         for label in self.result.labels:
             # A key such as "up 14%" is the author's word, and no evidence.
@@ -213,14 +213,14 @@ class Statement:
                 return True
         return self.counts(figure) and (figure.before != "with" or bool(self.result.names))
 
-    def counts(self, figure: Numeral) -> bool:
+    def counts(self, figure: Quantity) -> bool:
         """Whether the figure is the number of names or groups that were returned."""
         collection = len(self.result.names) > 1 or not self.code.mentions(r"[{(\[].*,.*[})\]]$")
         plain = not (figure.unit or figure.bound or figure.date)
         return collection and plain and figure.value in self.result.sizes[:1]
 
 
-def _restates(figure: Numeral, parameter: Numeral) -> bool:
+def _restates(figure: Quantity, parameter: Quantity) -> bool:
     """Whether a parameter is named again: "over 65 ... under 65", "top 10 ... bottom 10"."""
     same_words = figure.after == parameter.after or figure.before == parameter.before
     other_side = bool(figure.bound) or figure.before in ("top", "bottom", "first", "last")

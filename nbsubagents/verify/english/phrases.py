@@ -1,13 +1,13 @@
 """Figures that belong to a turn of phrase, and so need no evidence."""
 
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.units import PARTS
 
 _SPANS = ("includ", "exclud", "cross", "span", "straddl")
 _PERIODS = {"month", "week", "day", "year", "hour", "minute"}
 
 
-def is_convention(figure: Numeral) -> bool:
+def is_convention(figure: Quantity) -> bool:
     """Whether a figure is part of a set phrase, such as "95% CI" or "per 1,000"."""
     if figure.form == "ordinal" or (
         figure.before == "per" and figure.value in (100, 1e3, 1e4, 1e5)
@@ -27,7 +27,7 @@ def is_convention(figure: Numeral) -> bool:
     return level and figure.value / PARTS.get(figure.unit, 1) in (0.1, 0.05, 0.01)
 
 
-def is_incidental(figure: Numeral) -> bool:
+def is_incidental(figure: Quantity) -> bool:
     """Whether a number word only describes the setting, as in "the two arms"."""
     leads = {"the", "these", "those", "all", "its", "first", "last", "across", "between", "other"}
     plain = figure.form == "word" and figure.scale == 1 and figure.unit in ("", *_PERIODS)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nbsubagents.verify.english.terms import says, words
-from nbsubagents.verify.numbers.figures import Numeral, scan
+from nbsubagents.verify.numbers.figures import Quantity, scan
 from nbsubagents.verify.numbers.matching import Value, is_total
 
 _TABLE = re.compile(
@@ -26,7 +26,7 @@ class TableCell:
     # The texts of the cells in its column, and of those in its row.
     lines: tuple[list[str], list[str]]
 
-    def with_unit(self, figure: Numeral) -> Numeral | None:
+    def with_unit(self, figure: Quantity) -> Quantity | None:
         """A bare figure under "Churn (%)" or "Sales ($M)", as if it were written in full."""
         given = _UNIT.search(self.heading) or _UNIT.search(self.row)
         if not given or figure.unit or figure.scale != 1:
@@ -39,7 +39,7 @@ class TableCell:
         value, step = figure.value * one.scale, figure.step * one.scale
         return replace(figure, value=value, step=step, unit=one.unit, scale=one.scale)
 
-    def is_total(self, figure: Numeral) -> bool:
+    def is_total(self, figure: Quantity) -> bool:
         """Whether the figure is a 100% that the rest of its column or row adds up to."""
         return figure.value == 100 and any(
             is_total(figure, [self.with_unit(f) or f for cell in line for f in scan(cell)[-1:]])

@@ -8,7 +8,7 @@ from typing import cast
 
 from nbsubagents.verify.english.polarity import LESS, MORE, goodness
 from nbsubagents.verify.english.vocabulary import BOUNDS, WORDS
-from nbsubagents.verify.numbers.figures import Bound, Numeral, scan
+from nbsubagents.verify.numbers.figures import Bound, Quantity, scan
 from nbsubagents.verify.numbers.units import SECONDS
 
 # The text is searched only this far from a figure, which keeps long texts linear.
@@ -74,7 +74,7 @@ NEGATION = re.compile(rf"\b(?:{WORDS['negations']})\b|n['’]t\b", re.IGNORECASE
 WHOLE = re.compile(rf"\b(?:{WORDS['wholes']})\b", re.IGNORECASE)
 
 
-def read(text: str) -> list[Numeral]:
+def read(text: str) -> list[Quantity]:
     """The figures of `text`, each with what its words say about it."""
     if not (figures := scan(text)):
         return []
@@ -99,7 +99,7 @@ def read(text: str) -> list[Numeral]:
     return _with_interval_units(worded, masked)
 
 
-def _is_as_rough(figure: Numeral, earlier: Numeral, between: str) -> bool:
+def _is_as_rough(figure: Quantity, earlier: Quantity, between: str) -> bool:
     """Whether a figure shares the "about" of an earlier one.
 
     It does in "around 752,000, against 296,000", but not in "about 300 of 1,000".
@@ -110,14 +110,14 @@ def _is_as_rough(figure: Numeral, earlier: Numeral, between: str) -> bool:
     return alike and is_round and not (figure.bound or is_whole)
 
 
-def _in_unit_of(figure: Numeral, other: Numeral) -> Numeral:
+def _in_unit_of(figure: Quantity, other: Quantity) -> Quantity:
     value, step = figure.value * other.scale, figure.step * other.scale
     return replace(figure, value=value, step=step, unit=other.unit, scale=other.scale)
 
 
-def _with_interval_units(figures: list[Numeral], masked: str) -> list[Numeral]:
+def _with_interval_units(figures: list[Quantity], masked: str) -> list[Quantity]:
     """In "4.0pp (95% CI 2.5 to 5.6)" the ends may be in the unit of the estimate."""
-    estimate: Numeral | None = None
+    estimate: Quantity | None = None
     for index, figure in enumerate(figures):
         if figure.unit or figure.scale != 1:
             estimate = estimate if figure.after in ("ci", "confidence") else figure
@@ -127,7 +127,7 @@ def _with_interval_units(figures: list[Numeral], masked: str) -> list[Numeral]:
     return figures
 
 
-def mask(text: str, figures: Sequence[Numeral]) -> str:
+def mask(text: str, figures: Sequence[Quantity]) -> str:
     """The text in lower case with its figures blanked out. Every character keeps its place."""
     letters = [" " if c in "*_`" else c.lower()[0] for c in text]
     for figure in figures:
@@ -147,13 +147,13 @@ def mask(text: str, figures: Sequence[Numeral]) -> str:
     return masked
 
 
-def around(figure: Numeral, masked: str) -> tuple[str, str]:
+def around(figure: Quantity, masked: str) -> tuple[str, str]:
     before = _SENTENCE_END.split(masked[max(0, figure.start - _REACH) : figure.start])[-1]
     after = _SENTENCE_END.split(masked[figure.end : figure.end + _REACH])[0]
     return re.sub("  +", " ", before), re.sub("  +", " ", after)
 
 
-def _worded(figure: Numeral, masked: str) -> Numeral:
+def _worded(figure: Quantity, masked: str) -> Quantity:
     before, after = around(figure, masked)
     bounds = [bound for bound, pattern in _BOUND_BEFORE if pattern.search(before[-24:])]
     bounds += [bound for bound, pattern in _BOUND_AFTER if pattern.match(after)]

@@ -13,7 +13,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line, plural
 from nbsubagents.verify.evidence.sources import admitted, not_in
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.verdicts import Assessment
 
 MAX_LISTED = 50
@@ -32,7 +32,7 @@ _IMPOSSIBLE = re.compile(r"\(\?!\)|\[\^\\s\\S\]|\[\^\\S\\s\]|\\b\\B|(?<![\\\[])\
 
 
 def judge_absence(
-    text: str, pattern: str, source: str | None, scope: Scope, given: list[Numeral]
+    text: str, pattern: str, source: str | None, scope: Scope, given: list[Quantity]
 ) -> Assessment:
     if not pattern.strip():
         raise ToolError("The pattern is empty.\nGive a regular expression for what is absent.")

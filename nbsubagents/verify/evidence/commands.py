@@ -10,7 +10,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import one_line
 from nbsubagents.verify.evidence.sources import not_in
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.verdicts import Assessment, contradicted, unsupported
 
 _SAYS_ANYTHING = {"echo", "printf", "true", ":", "exit", "yes", "sleep"}
@@ -21,7 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TALLY = r"\b(\d[\d,]*) (?:(?:tests?|files?) )?(pass|fail|skip|error|warning)"
 
 
-def judge_command(text: str, command: str, state: RunState, given: list[Numeral]) -> Assessment:
+def judge_command(text: str, command: str, state: RunState, given: list[Quantity]) -> Assessment:
     words = _simple(command)
     if words is None:
         raise ToolError(

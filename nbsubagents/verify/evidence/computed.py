@@ -19,11 +19,11 @@ from nbsubagents.verify.code.statement import Statement
 from nbsubagents.verify.evidence.judging import judge
 from nbsubagents.verify.evidence.sources import is_admissible
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.verdicts import Assessment, Scalar, contradicted, shown, unsupported
 
 
-def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Numeral]) -> Assessment:
+def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Quantity]) -> Assessment:
     opened = [Path(path) for path in seen.get("opened", [])]
     allowed = [path for path in opened if is_admissible(path, scope)]
     listed = [Path(path) for path in seen.get("listed", [])]
@@ -62,7 +62,7 @@ def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Numer
     return replace(judged, value=value, effects=base.effects, observed=observed, stated=stated)
 
 
-def _against_sign(figure: Numeral, signed: Statement, shown: str) -> Assessment:
+def _against_sign(figure: Quantity, signed: Statement, shown: str) -> Assessment:
     """The verdict is sure only if the code shows which way round it subtracts."""
     detail = (
         f"Without `abs`, the code gives {shown}, whose sign disagrees with {figure.text} as worded."

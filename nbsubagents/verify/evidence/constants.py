@@ -9,7 +9,7 @@ from nbsubagents.verify.code.source import Code, literal_number
 from nbsubagents.verify.code.statement import Statement
 from nbsubagents.verify.english.vocabulary import WORDS
 from nbsubagents.verify.english.wording import NEGATION
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import ABOUT, Value, repeats, states
 
 _DECLARES = re.compile(rf"(?i)\b(?:{WORDS['settings']})")
@@ -36,7 +36,7 @@ def misused(statement: Statement) -> Iterator[str]:
             yield f"{figure.text} is a setting, not a result"
 
 
-def untested(statement: Statement) -> list[Numeral]:
+def untested(statement: Statement) -> list[Quantity]:
     """Figures that a bare True does not establish: `rate > 0.2` does not make the rate 20%."""
     return [
         figure
@@ -83,7 +83,7 @@ def _terms(
         yield node, divides
 
 
-def loosely_tested(statement: Statement) -> list[Numeral]:
+def loosely_tested(statement: Statement) -> list[Quantity]:
     """Figures shown more precisely than they are tested, as 0.6 is by `abs(x - 0.6) < 0.1`."""
     said = {p.value.number for _, p in statement.settings if p}
     return [

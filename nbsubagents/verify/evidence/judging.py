@@ -10,7 +10,7 @@ from nbsubagents.verify.code.statement import Statement
 from nbsubagents.verify.english.wording import is_english
 from nbsubagents.verify.evidence.constants import loosely_tested, misused, undeclared, untested
 from nbsubagents.verify.evidence.qualities import judge_words
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import Value, states
 from nbsubagents.verify.rules.all import rulings
 from nbsubagents.verify.rules.sentence import Sentence
@@ -128,7 +128,7 @@ def _unaccounted(statement: Statement, shown: str) -> Assessment:
     )
 
 
-def _could_be_for(figure: Numeral, value: Value) -> bool:
+def _could_be_for(figure: Quantity, value: Value) -> bool:
     """A date is no wrong statement of an amount, and an amount is none of a date."""
     if figure.is_year:
         return bool(value.date) or 1000 <= value.number < 10_000
@@ -137,7 +137,7 @@ def _could_be_for(figure: Numeral, value: Value) -> bool:
     return bool(figure.parts) or (figure.date.hour is not None and value.number in range(24))
 
 
-def _has_digits_of(figure: Numeral, values: list[Value]) -> bool:
+def _has_digits_of(figure: Quantity, values: list[Value]) -> bool:
     """Whether it would state a value with another sign, decimal mark or scale: "1,2 Mio."."""
     digits = re.sub(r"\D", "", figure.text).lstrip("0")[:15] or "0"
     leading = (f"{abs(value.number):.{len(digits) - 1}e}" for value in values)
@@ -151,7 +151,7 @@ def _not_english(shown: str) -> Assessment:
     )
 
 
-def _denial(figures: list[Numeral], shown: str) -> Assessment:
+def _denial(figures: list[Quantity], shown: str) -> Assessment:
     return unsupported(
         f"The code gives {shown}. The text denies {listed(figures)}, and the checker cannot test "
         "a denial.\nSay what the value is."

@@ -10,7 +10,7 @@ from nbsubagents.verify.code.statement import Statement
 from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.polarity import SUPERLATIVE, sense
 from nbsubagents.verify.english.wording import NEGATION, WHOLE, trend
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.verdicts import Assessment, contradicted, listed, unsupported
 
 _OF_CHANGE = re.compile(r"\b(?:trend|chang|differ|pattern)")
@@ -34,7 +34,7 @@ def judge_words(statement: Statement, shown: str) -> Assessment:
     return contradicted(f"The code gives {shown}, which is not what the text says.")
 
 
-def _holds(statement: Statement, settings: list[Numeral]) -> bool | None:
+def _holds(statement: Statement, settings: list[Quantity]) -> bool | None:
     """Whether the value bears the text out, or None if the text says nothing about the value."""
     text, result, code = statement.text, statement.result, statement.code
     if result.answers:
@@ -70,7 +70,7 @@ def _holds(statement: Statement, settings: list[Numeral]) -> bool | None:
     return _describes(text, numbers, settings)
 
 
-def _describes(text: str, numbers: list[float], settings: list[Numeral]) -> bool | None:
+def _describes(text: str, numbers: list[float], settings: list[Quantity]) -> bool | None:
     none, whole = NEGATION.search(text), WHOLE.search(text)
     if not any(numbers):
         return True if none or whole else None

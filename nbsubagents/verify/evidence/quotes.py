@@ -14,7 +14,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import encodable, one_line
 from nbsubagents.verify.evidence.sources import Source, admitted, not_in
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.verdicts import Assessment, contradicted, unsupported
 
 MAX_QUOTE = 5000
@@ -29,7 +29,7 @@ _PLAIN = str.maketrans("‘’“”‐‑–—−", "''\"\"-----")
 
 
 def judge_quote(
-    text: str, source: str, quote: str, scope: Scope, pages: dict[str, str], given: list[Numeral]
+    text: str, source: str, quote: str, scope: Scope, pages: dict[str, str], given: list[Quantity]
 ) -> Assessment:
     if not source.strip():
         raise ToolError("A quote needs its source: a path, path:line, or a fetched URL.")
@@ -70,7 +70,7 @@ def _document(path: Path, cited: Source) -> str:
 
 
 def _judge(
-    text: str, cited: Source, document: str, quote: str, given: list[Numeral]
+    text: str, cited: Source, document: str, quote: str, given: list[Quantity]
 ) -> tuple[Assessment, Lines | None]:
     document = unicodedata.normalize("NFC", document)
     places = _places(document, quote)

@@ -11,7 +11,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.verify.english.phrases import is_convention, is_incidental
 from nbsubagents.verify.english.terms import words
 from nbsubagents.verify.english.wording import read
-from nbsubagents.verify.numbers.figures import Numeral, scan
+from nbsubagents.verify.numbers.figures import Quantity, scan
 from nbsubagents.verify.numbers.matching import Value, repeats, states, value_of
 
 _PLACE = re.compile(
@@ -61,7 +61,7 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def not_in(passage: str, text: str, given: list[Numeral], settings: str = "") -> list[str]:
+def not_in(passage: str, text: str, given: list[Quantity], settings: str = "") -> list[str]:
     """The figures of `text` that `passage` lacks. `settings` is the command or path beside it."""
     figures = read(text)
     stated = _values(passage)
@@ -81,7 +81,7 @@ def not_in(passage: str, text: str, given: list[Numeral], settings: str = "") ->
     )
 
 
-def _exchanged(passage: str, figures: list[Numeral]) -> list[str]:
+def _exchanged(passage: str, figures: list[Quantity]) -> list[str]:
     """Two figures that each have the word that the passage has beside the other."""
     if len(passage) > 5000:
         return []
@@ -122,7 +122,7 @@ def _values(passage: str) -> list[Value]:
     return values + [Value(float(number), fraction=False, unsigned=True) for number in numbers]
 
 
-def _is_among(figure: Numeral, values: list[Value]) -> bool:
+def _is_among(figure: Quantity, values: list[Value]) -> bool:
     # A passage's own "over 30" is restated, not tested.
     forms = [figure, replace(figure, bound="", step=0.0)]
     if any(states(form, value) for form in forms for value in values):

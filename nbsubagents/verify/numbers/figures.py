@@ -13,7 +13,7 @@ Bound = Literal["", "<", "<=", ">", ">=", "about", "nearly", "just over", "just 
 
 
 @dataclass(frozen=True)
-class Numeral:
+class Quantity:
     text: str
     start: int
     end: int
@@ -25,7 +25,7 @@ class Numeral:
     form: Literal["digits", "word", "ratio", "ordinal", "date"] = "digits"
     date: dates.Date | None = None
     # Another reading, if this one fails: "1 in 5" may be a share, or a 1 and a 5.
-    parts: tuple["Numeral", ...] = ()
+    parts: tuple["Quantity", ...] = ()
     # The rest comes from the words around it.
     bound: Bound = ""
     direction: int = 0  # "fell 12%": the value must be negative
@@ -45,12 +45,12 @@ class Numeral:
         return bool(re.fullmatch(r"(?:19|20)\d\d", self.text))
 
     @property
-    def short_year(self) -> "Numeral | None":
+    def short_year(self) -> "Quantity | None":
         """The 70 of 1970, since some tables keep only a year's last two digits."""
         is_year = self.is_year and self.value < 2069
         return replace(self, value=self.value % 100, bound="") if is_year else None
 
-    def is_backed_by_parts(self, backs: Callable[["Numeral"], bool]) -> bool:
+    def is_backed_by_parts(self, backs: Callable[["Quantity"], bool]) -> bool:
         """Whether the other reading holds. Either share of an 80/20 split is enough."""
         is_split = self.form == "ratio" and all(part.unit == "%" for part in self.parts)
         return bool(self.parts) and (any if is_split else all)(map(backs, self.parts))
@@ -147,7 +147,7 @@ def may_hold_figures(text: str) -> bool:
     )
 
 
-def scan(text: str) -> list[Numeral]:
+def scan(text: str) -> list[Quantity]:
     """The figures of `text` in order, without what the words around them add."""
     if not may_hold_figures(text):
         return []
@@ -158,7 +158,7 @@ def scan(text: str) -> list[Numeral]:
         # "March 12" may be a day, or March and a count.
         parts = _numbers(text[: match.end()], match.start()) if date.doubtful else ()
         span = (match[0], match.start(), match.end())
-        found.append(Numeral(*span, form="date", date=date, parts=tuple(parts)))
+        found.append(Quantity(*span, form="date", date=date, parts=tuple(parts)))
         text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
     found += _shares(text)
     numbers = _joined(list(_numbers(blank(text, _SHARE), 0)), text)
@@ -167,17 +167,17 @@ def scan(text: str) -> list[Numeral]:
     return sorted(found, key=lambda figure: figure.start)
 
 
-def _only(figure: Numeral, text: str) -> bool:
+def _only(figure: Quantity, text: str) -> bool:
     return text[max(0, figure.start - 8) : figure.start].lower().endswith(("only ", "exactly "))
 
 
-def _numbers(text: str, start: int) -> Iterator[Numeral]:
+def _numbers(text: str, start: int) -> Iterator[Quantity]:
     for match in _NUMBER.finditer(text, start):
         if len(match[0]) < 60 and math.isfinite((figure := _number(match)).value):
             yield figure
 
 
-def _number(match: re.Match[str]) -> Numeral:
+def _number(match: re.Match[str]) -> Quantity:
     if match["word"]:
         value, step = float(sum(_WORDS[word] for word in match["word"].lower().split("-"))), 1.0
     else:
@@ -186,7 +186,7 @@ def _number(match: re.Match[str]) -> Numeral:
         value = float(f"{digits}e{power}")
         step = float(f"1e{int(power) - len(digits.partition('.')[2])}")
     sign = match["sign"] or match["late_sign"]
-    figure = Numeral(
+    figure = Quantity(
         match[0],
         *match.span(),
         value=-value if sign and sign != "+" else value,
@@ -205,25 +205,25 @@ def _number(match: re.Match[str]) -> Numeral:
     return replace(scaled, parts=(figure,)) if doubtful else scaled
 
 
-def _scaled(figure: Numeral, scale: float) -> Numeral:
+def _scaled(figure: Quantity, scale: float) -> Quantity:
     return replace(figure, value=figure.value * scale, step=figure.step * scale, scale=scale)
 
 
-def _shares(text: str) -> Iterator[Numeral]:
+def _shares(text: str) -> Iterator[Quantity]:
     for match in _SHARE.finditer(text):
         span = (match[0], match.start(), match.end())
         if match["multiple"]:
             times = _MULTIPLES[match["multiple"].lower()]
-            yield Numeral(*span, value=times, unit="x", form="ratio")
+            yield Quantity(*span, value=times, unit="x", form="ratio")
         elif match["count"] is None or not _ORDINAL_USE.match(text, match.end()):
             count = _WORDS.get((match["count"] or "").lower(), 1)
             share = 100 * count / _FRACTIONS[(match["part"] or "half").lower()]
-            yield Numeral(*span, value=share, unit="%", form="ratio")
+            yield Quantity(*span, value=share, unit="%", form="ratio")
 
 
-def _joined(figures: list[Numeral], text: str) -> list[Numeral]:
+def _joined(figures: list[Quantity], text: str) -> list[Quantity]:
     """Reads neighbours together: "10-20%", "1 in 5" and "7 min 15 s"."""
-    joined: list[Numeral] = []
+    joined: list[Quantity] = []
     for figure in figures:
         if joined and figure.start - joined[-1].end < 24:
             last = joined.pop()
@@ -233,7 +233,7 @@ def _joined(figures: list[Numeral], text: str) -> list[Numeral]:
     return joined
 
 
-def _pair(left: Numeral, right: Numeral, between: str, text: str) -> list[Numeral]:
+def _pair(left: Quantity, right: Quantity, between: str, text: str) -> list[Quantity]:
     span = (text[left.start : right.end], left.start, right.end)
     if between == "," and (comma := _DECIMAL_COMMA.search(span[0])):
         # "0,79" is one number, unless it turns out to be a list of two.
@@ -245,7 +245,7 @@ def _pair(left: Numeral, right: Numeral, between: str, text: str) -> list[Numera
     if timed and between in ("", " ", ", ", " and ") and SECONDS[left.unit] > SECONDS[right.unit]:
         total = left.value * SECONDS[left.unit] / SECONDS[right.unit] + right.value
         return [
-            Numeral(*span, total, right.step, right.unit, parts=(*(left.parts or [left]), right))
+            Quantity(*span, total, right.step, right.unit, parts=(*(left.parts or [left]), right))
         ]
     if left.unit not in ("", "$") or left.form not in ("digits", "word"):
         return [left, right]
@@ -259,10 +259,10 @@ def _pair(left: Numeral, right: Numeral, between: str, text: str) -> list[Numera
     if _RATIO.fullmatch(between) and rough and not right.unit and left.value and right.value:
         if between in "/:" and left.value + right.value == 100:  # an 80/20 split
             shares = (replace(left, unit="%"), replace(right, unit="%"))
-            return [Numeral(*span, left.value, 1.0, "%", form="ratio", parts=shares)]
+            return [Quantity(*span, left.value, 1.0, "%", form="ratio", parts=shares)]
         value, unit = left.value / right.value, "x" if between == ":" else "%"
         value *= 100 if unit == "%" else 1
-        return [Numeral(*span, value, 0.0, unit, form="ratio", parts=(left, right))]
+        return [Quantity(*span, value, 0.0, unit, form="ratio", parts=(left, right))]
     if _RANGE.fullmatch(between) and left.scale == 1:
         shared = replace(left, unit=left.unit or right.unit)
         if abs(left.value) * right.scale <= abs(right.value) * 10:

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import Value, is_score, readings
 from nbsubagents.verify.numbers.units import METRIC
 
@@ -19,7 +19,7 @@ class ValueIndex(Generic[T]):
         self._dated = [item for value, item in self._entries if value.date]
         self._by_form: dict[object, list[tuple[float, int]]] = {}
 
-    def near(self, figure: Numeral) -> Iterator[T]:
+    def near(self, figure: Quantity) -> Iterator[T]:
         if figure.date or figure.is_year:
             yield from self._dated
         size = abs((figure.date.hour or 0) if figure.date else figure.value)
@@ -35,7 +35,7 @@ class ValueIndex(Generic[T]):
         last = bisect_right(sizes, high * (1 + 1e-9), key=lambda entry: entry[0])
         yield from (self._entries[sizes[place][1]][1] for place in range(first, last))
 
-    def _sizes(self, figure: Numeral) -> list[tuple[float, int]]:
+    def _sizes(self, figure: Quantity) -> list[tuple[float, int]]:
         """Every value in the figure's unit, sorted. A report uses few units, so these are kept."""
         metric = figure.after if figure.after in METRIC else ""
         form = figure.unit, figure.scale, figure.per, metric, is_score(figure), figure.direction

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from nbsubagents.verify.numbers.dates import Date
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.units import BYTE_POWERS, METRIC, PARTS, SECONDS, family
 
 ABOUT = 0.05  # how far "about" reaches
@@ -39,7 +39,7 @@ class Value:
     is_ratio: bool = False  # it is `after / before`, which is no change until 1 is taken off
 
 
-def value_of(figure: Numeral) -> Value:
+def value_of(figure: Quantity) -> Value:
     """A figure that stands in a source, as a value that another figure may state."""
     falls = figure.direction < 0 and not figure.signed
     number = -figure.value if falls else figure.value
@@ -47,7 +47,7 @@ def value_of(figure: Numeral) -> Value:
     return Value(number, figure.date, unit=figure.unit, unsigned=unsigned)
 
 
-def states(figure: Numeral, value: Value, *, loose: bool = False) -> bool:
+def states(figure: Quantity, value: Value, *, loose: bool = False) -> bool:
     """Whether the figure is a fair way to write the value.
 
     `loose` lets a bound lie any distance from the value, as "over 10" does for a million.
@@ -61,7 +61,7 @@ def states(figure: Numeral, value: Value, *, loose: bool = False) -> bool:
     )
 
 
-def _states_date(figure: Numeral, value: Value) -> bool:
+def _states_date(figure: Quantity, value: Value) -> bool:
     if value.date is None:  # "5 pm" for an hour of 17
         date = figure.date
         return bool(date and not date.month and not date.minute and date.hour == value.number)
@@ -70,7 +70,7 @@ def _states_date(figure: Numeral, value: Value) -> bool:
     return figure.is_year and figure.value == value.date.year
 
 
-def readings(figure: Numeral, value: Value) -> list[float]:
+def readings(figure: Quantity, value: Value) -> list[float]:
     """What the value may be in the figure's unit."""
     number, unit = value.number, figure.unit
     if value.unit:
@@ -98,7 +98,7 @@ def readings(figure: Numeral, value: Value) -> list[float]:
     return forms
 
 
-def is_score(figure: Numeral) -> bool:
+def is_score(figure: Quantity) -> bool:
     """Points that are not called percentage points may be those of any scale."""
     return bool(re.search(r"\d[ -]p(?:oin)?ts?$", figure.text))
 
@@ -117,7 +117,7 @@ def _converted(number: float, source: str, target: str) -> list[float]:
     return [number * base ** (BYTE_POWERS[source] - BYTE_POWERS[target]) for base in (1000, 1024)]
 
 
-def _signed(figure: Numeral, value: Value, number: float) -> list[float]:
+def _signed(figure: Quantity, value: Value, number: float) -> list[float]:
     """`number` as the figure's words would have it written, if they agree with its sign."""
     if figure.signed or not number:
         return [number]
@@ -138,7 +138,7 @@ def _signed(figure: Numeral, value: Value, number: float) -> list[float]:
     return [-number] if figure.leaning < 0 or figure.magnitude else []
 
 
-def _agrees(figure: Numeral, number: float, loose: bool) -> bool:
+def _agrees(figure: Quantity, number: float, loose: bool) -> bool:
     stated, bound = figure.value, figure.bound
     rounds = _rounds_to(number, stated, figure.step)
     if figure.form == "ratio":  # "1 in 5" and "twice" are rough by nature
@@ -169,7 +169,7 @@ def _rounds_to(number: float, stated: float, step: float) -> bool:
     return abs(number - stated) <= step / 2 * (1 + 1e-9) + abs(stated) * 1e-14
 
 
-def _roughly(figure: Numeral, number: float) -> bool:
+def _roughly(figure: Quantity, number: float) -> bool:
     """Whether `number` rounds to the figure at its trailing zeros, or 24 to "about 25"."""
     if not figure.step or not math.isfinite(figure.value / figure.step):
         return False
@@ -179,7 +179,7 @@ def _roughly(figure: Numeral, number: float) -> bool:
     return _rounds_to(number, figure.value, step)
 
 
-def repeats(figure: Numeral, known: Iterable[Numeral]) -> bool:
+def repeats(figure: Quantity, known: Iterable[Quantity]) -> bool:
     """Whether `figure` only says again what one of the `known` figures says."""
     exact = replace(figure, bound="", direction=0) if figure.bound[:1] in ("<", ">") else figure
     return any(
@@ -189,7 +189,7 @@ def repeats(figure: Numeral, known: Iterable[Numeral]) -> bool:
     )
 
 
-def same_kind(figure: Numeral, other: Numeral) -> bool:
+def same_kind(figure: Quantity, other: Quantity) -> bool:
     """Whether the two could be one quantity. 153 orders are not $153, 153% or 153 days."""
     if figure.direction * other.direction < 0:
         return False
@@ -200,12 +200,12 @@ def same_kind(figure: Numeral, other: Numeral) -> bool:
     return not counts and (unit not in PARTS or abs(bare.value) < 1)
 
 
-def fits_sign(figure: Numeral, value: Value) -> bool:
+def fits_sign(figure: Quantity, value: Value) -> bool:
     """Whether the words around the figure allow the sign that the value has."""
     return bool(_signed(figure, value, value.number))
 
 
-def is_total(figure: Numeral, others: Iterable[Numeral]) -> bool:
+def is_total(figure: Quantity, others: Iterable[Quantity]) -> bool:
     """Whether the figure is a "100%" that the other percentages add up to."""
     shares = [other for other in others if other.unit == "%" and other.value < 100]
     slack = sum(share.step for share in shares) / 2 + 1e-9

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations, cycle, groupby, pairwise, takewhile
 
-from nbsubagents.verify.code.labels import Mention, is_group, mentions
+from nbsubagents.verify.code.labels import LabelSpan, is_group, mentions
 from nbsubagents.verify.code.statement import Matched
 from nbsubagents.verify.english.terms import says, words
 from nbsubagents.verify.numbers import dates
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import Value
 from nbsubagents.verify.rules.directions import PART_OF
 from nbsubagents.verify.rules.sentence import Ruling, Sentence
@@ -38,7 +38,7 @@ def swaps(sentence: Sentence) -> Iterator[Ruling]:
     for own in tags.values():
         for place, tag in enumerate(own):
             groups[len(own), place][tag] = None
-    wrong: dict[Numeral, str] = {}
+    wrong: dict[Quantity, str] = {}
     for (length, place), rivals in groups.items():
         held = {
             figure: [tags[v.labels][place] for v in found if len(tags[v.labels]) == length]
@@ -54,12 +54,12 @@ def swaps(sentence: Sentence) -> Iterator[Ruling]:
         yield Ruling(False, why, figure)
 
 
-def _exchanged(text: str, matched: Matched) -> dict[Numeral, str]:
+def _exchanged(text: str, matched: Matched) -> dict[Quantity, str]:
     """Finds two figures that each stand beside the words for the other's value."""
     figures = [figure for figure, _ in matched if not (figure.is_year or figure.date)]
     terms = {f: frozenset().union(*(value.terms for value in found)) for f, found in matched}
     said, opposed = list(words(text)), _opposed(text, figures)
-    wrong: dict[Numeral, str] = {}
+    wrong: dict[Quantity, str] = {}
     for one, other in combinations(figures[:MAX_PAIRED], 2):
         if one.unit != other.unit and ((one.unit and other.unit) or "%" in (one.unit, other.unit)):
             continue
@@ -68,7 +68,7 @@ def _exchanged(text: str, matched: Matched) -> dict[Numeral, str]:
         sides = terms[one] - terms[other], terms[other] - terms[one]
         names = ["/".join(sorted(side)) for side in sides]
         named = [
-            Mention(names[hits.index(True)], *span)
+            LabelSpan(names[hits.index(True)], *span)
             for word, span in said
             if sum(hits := [says(word, side) for side in sides]) == 1
             if not any(says(word, [term]) for term in terms[one] & terms[other])
@@ -78,7 +78,7 @@ def _exchanged(text: str, matched: Matched) -> dict[Numeral, str]:
     return wrong
 
 
-def _opposed(text: str, figures: list[Numeral]) -> list[tuple[Numeral, Numeral]]:
+def _opposed(text: str, figures: list[Quantity]) -> list[tuple[Quantity, Quantity]]:
     """Neighbours that are set against each other with no label between: "29 vs 79"."""
     return [(a, b) for a, b in pairwise(figures) if _VERSUS.fullmatch(text, a.end, b.start)]
 
@@ -97,12 +97,12 @@ def split_labels(values: list[Value]) -> dict[tuple[str, ...], tuple[str, ...]]:
 
 def _misplaced(
     text: str,
-    held: dict[Numeral, list[str]],
-    named: list[Mention],
-    figures: list[Numeral],
+    held: dict[Quantity, list[str]],
+    named: list[LabelSpan],
+    figures: list[Quantity],
     groups: set[str],
     pair: bool = False,
-) -> dict[Numeral, str]:
+) -> dict[Quantity, str]:
     numbers = [figure for figure in figures if not figure.date]
     named = [m for m in named if not any(f.start <= m.start < f.end for f in numbers)]
     # In "after 1 July" the word is no label, though the code may have an "after".
@@ -143,10 +143,10 @@ def _misplaced(
 
 
 def _in_listed_order(
-    text: str, named: list[Mention], held: dict[Numeral, list[str]]
-) -> set[Numeral]:
+    text: str, named: list[LabelSpan], held: dict[Quantity, list[str]]
+) -> set[Quantity]:
     """Figures that follow a list of their labels in turn: "A and B are 1 and 2, or 3 and 4"."""
-    fitting: set[Numeral] = set()
+    fitting: set[Quantity] = set()
     for size in range(2, min(len(named), len(held)) + 1):
         for start in range(len(named) - size + 1):
             listed = named[start : start + size]
@@ -159,15 +159,15 @@ def _in_listed_order(
 
 
 def _owners(
-    text: str, named: list[Mention], labels: dict[Numeral, list[str]], figures: list[Numeral]
-) -> tuple[dict[Numeral, list[str]], set[Numeral]]:
+    text: str, named: list[LabelSpan], labels: dict[Quantity, list[str]], figures: list[Quantity]
+) -> tuple[dict[Quantity, list[str]], set[Quantity]]:
     """The labels that a reader could take each figure to be about, and where that is a guess."""
-    owners: dict[Numeral, list[str]] = {}
-    guessed: set[Numeral] = set()
+    owners: dict[Quantity, list[str]] = {}
+    guessed: set[Quantity] = set()
     held = list(labels)
     free = list(named)
     # "A and B: 1 and 2", or "1 and 2 for A and B".
-    items: list[Numeral | Mention] = sorted([*named, *held], key=lambda item: item.start)
+    items: list[Quantity | LabelSpan] = sorted([*named, *held], key=lambda item: item.start)
     runs = [list(run) for _, run in groupby(items, key=type)]
     order = [label for label, _ in groupby(mention.label for mention in named)]
     if len(runs) == 2 and len(order) == len(held) > 1:
@@ -206,7 +206,9 @@ def _owners(
     return owners, guessed
 
 
-def _by_pairs(text: str, named: list[Mention], figures: list[Numeral]) -> dict[Numeral, list[str]]:
+def _by_pairs(
+    text: str, named: list[LabelSpan], figures: list[Quantity]
+) -> dict[Quantity, list[str]]:
     """In "A is slower than B (7 vs 4) but cheaper ($4 vs $5)", each pair is A's and then B's."""
     owners = {}
     for left, right in pairwise(figures):
@@ -223,7 +225,7 @@ def _by_pairs(text: str, named: list[Mention], figures: list[Numeral]) -> dict[N
     return {figure: [*filter(None, labels)] for figure, labels in owners.items()}
 
 
-def _is_attached(text: str, figure: Numeral, mention: Mention, figures: list[Numeral]) -> bool:
+def _is_attached(text: str, figure: Quantity, mention: LabelSpan, figures: list[Quantity]) -> bool:
     """Whether the label belongs to the figure before it: "714 web orders", "7% on placebo"."""
     between = text[figure.end : mention.start]
     if text[mention.end :].startswith(" ± "):

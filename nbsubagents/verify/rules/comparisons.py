@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nbsubagents.verify.code.labels import Mention, mentions
+from nbsubagents.verify.code.labels import LabelSpan, mentions
 from nbsubagents.verify.english.polarity import COMPARATIVE, SUPERLATIVE, sense
 from nbsubagents.verify.english.wording import NEGATION, VERB
 from nbsubagents.verify.rules.sentence import Ruling, Sentence
@@ -31,7 +31,7 @@ def comparisons(sentence: Sentence) -> Iterator[Ruling]:
 
 
 def _compared(
-    claim: Standings, word: re.Match[str], reference: Mention, inside: list[Mention]
+    claim: Standings, word: re.Match[str], reference: LabelSpan, inside: list[LabelSpan]
 ) -> Ruling | None:
     link = claim.lower[word.end() : reference.start]
     is_object = not re.search(r"er$|^(?:more|less|worse)", word[0]) and _OBJECT.fullmatch(link)

@@ -9,7 +9,7 @@ from nbsubagents.verify.code.statement import Matched
 from nbsubagents.verify.english.polarity import COMPARATIVE, LESS, MORE, is_inverted, sense
 from nbsubagents.verify.english.terms import elapsed
 from nbsubagents.verify.english.wording import NEGATION, VERB, around, mask
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 from nbsubagents.verify.numbers.matching import Value
 from nbsubagents.verify.numbers.units import SECONDS
 from nbsubagents.verify.rules.sentence import Ruling, Sentence
@@ -52,8 +52,8 @@ def pairs(sentence: Sentence) -> Iterator[Ruling]:
 
 
 def _backwards(
-    text: str, numbers: list[Numeral], values: Mapping[Numeral, list[Value]]
-) -> dict[Numeral, str]:
+    text: str, numbers: list[Quantity], values: Mapping[Quantity, list[Value]]
+) -> dict[Quantity, str]:
     masked = mask(text, numbers)
     wrong = {}
     for left, right in pairwise(numbers):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nbsubagents.verify.code.returned import Returned
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.code.statement import Matched
-from nbsubagents.verify.numbers.figures import Numeral
+from nbsubagents.verify.numbers.figures import Quantity
 
 _NO_CODE = Code("None")
 
@@ -17,7 +17,7 @@ class Sentence:
     """A text whose figures have been paired with the values that some code returned."""
 
     text: str
-    figures: list[Numeral]
+    figures: list[Quantity]
     matched: Matched = field(default_factory=list)
     result: Returned = field(default=Returned(None, _NO_CODE, ""))
     code: Code = _NO_CODE
@@ -35,7 +35,7 @@ class Ruling(NamedTuple):
 
     holds: bool
     otherwise: str  # what to tell the reader if it does not hold
-    figure: Numeral | None = None  # the figure at fault, if there is one
+    figure: Quantity | None = None  # the figure at fault, if there is one
 
 
 Rule = Callable[[Sentence], Iterator[Ruling]]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
-from nbsubagents.verify.code.labels import Mention, is_statistic, mentions
+from nbsubagents.verify.code.labels import LabelSpan, is_statistic, mentions
 from nbsubagents.verify.code.source import Code
 from nbsubagents.verify.numbers import dates
 from nbsubagents.verify.numbers.matching import Value
@@ -42,7 +42,7 @@ class Standings:
     def _tagged(self, value: Value) -> Value:
         return replace(value, labels=self._tags[value.labels])
 
-    def _lists(self) -> dict[Mention, list[Mention]]:
+    def _lists(self) -> dict[LabelSpan, list[LabelSpan]]:
         """For each label, the labels that are listed together with it: "North and South"."""
         lists = {mention: [mention] for mention in self.named}
         for left, right in pairwise(self.named):
