@@ -35,17 +35,17 @@ Examples
 
 def without_judgements(value: object, schema: Json) -> object:
     """`value`, with None in the place of each part that `schema` marks as a judgement."""
-    return _Walk(schema).strip(value, [schema], "value")
+    return _SchemaWalk(schema).strip(value, [schema], "value")
 
 
 def judgements_in(value: object, schema: Json) -> list[str]:
     """The names of the parts of `value` that are judgements, such as "value.grade"."""
-    walk = _Walk(schema)
+    walk = _SchemaWalk(schema)
     walk.strip(value, [schema], "value")
     return list(walk.found)
 
 
-class _Walk:
+class _SchemaWalk:
     def __init__(self, root: Json) -> None:
         self.found: dict[str, None] = {}
         self._definitions = root.get("$defs", {})

@@ -17,7 +17,7 @@ from nbsubagents.schema.text import plural
 from nbsubagents.views import words
 from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.views.render import Bundle, bundle, fragment
-from nbsubagents.views.transcript import Step, latest_steps, transcript
+from nbsubagents.views.transcript import TranscriptLine, latest_steps, transcript
 
 if TYPE_CHECKING:
     from nbsubagents.views.prose import Mark
@@ -195,11 +195,11 @@ class Card:
         return [calls] + [Notice(tone, plural(n, noun) + end) for tone, n, noun, end in counts if n]
 
     @property
-    def transcript(self) -> list[Step]:
+    def transcript(self) -> list[TranscriptLine]:
         return transcript(self.run)
 
     @property
-    def latest_steps(self) -> list[Step]:
+    def latest_steps(self) -> list[TranscriptLine]:
         return latest_steps(self.run, 5)
 
     def exhibits(self, claim: Claim) -> list[Exhibit]:

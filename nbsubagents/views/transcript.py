@@ -22,7 +22,7 @@ _SENDERS = {
 
 
 @dataclass(frozen=True)
-class Step:
+class TranscriptLine:
     who: str  # a speaker or a tool; empty for a gap
     summary: str
     given: str = ""  # the whole message, or the tool's input
@@ -30,18 +30,20 @@ class Step:
     outcome: str = ""  # for a tool: ok, error, denied or unfinished
 
 
-def transcript(run: RunState) -> list[Step]:
+def transcript(run: RunState) -> list[TranscriptLine]:
     """Bounded, because it is saved with the notebook."""
     steps = [step for event in list(run.events) for step in _steps(event, run)]
     left_out = len(steps) - _FIRST_STEPS - _LAST_STEPS
     if left_out > 1:
-        gap = Step("", f"{left_out:,} steps left out; run.to_notebook(path) writes them all")
+        gap = TranscriptLine(
+            "", f"{left_out:,} steps left out; run.to_notebook(path) writes them all"
+        )
         steps[_FIRST_STEPS:-_LAST_STEPS] = [gap]
     return steps
 
 
-def latest_steps(run: RunState, count: int) -> list[Step]:
-    steps: list[Step] = []
+def latest_steps(run: RunState, count: int) -> list[TranscriptLine]:
+    steps: list[TranscriptLine] = []
     for event in reversed(list(run.events)):
         steps[:0] = (step for step in _steps(event, run) if step.outcome != "unfinished")
         if len(steps) >= count:
@@ -49,7 +51,7 @@ def latest_steps(run: RunState, count: int) -> list[Step]:
     return steps[-count:]
 
 
-def _steps(event: ev.Event, run: RunState) -> Iterator[Step]:
+def _steps(event: ev.Event, run: RunState) -> Iterator[TranscriptLine]:
     if isinstance(event, ev.Told) and event.origin != "brief":
         yield _message(_SENDERS[event.origin], event.text or text_of(event.content))
     elif isinstance(event, ev.Replied):
@@ -60,17 +62,17 @@ def _steps(event: ev.Event, run: RunState) -> Iterator[Step]:
                 yield _call(call)
             elif block["type"] == "server_tool_use":
                 given = _json(block["input"])
-                yield Step(block["name"], one_line(given, 120), given, outcome="ok")
+                yield TranscriptLine(block["name"], one_line(given, 120), given, outcome="ok")
 
 
-def _message(who: str, text: str) -> Step:
+def _message(who: str, text: str) -> TranscriptLine:
     # The tag around a child's report is for the model.
-    return Step(who, one_line(re.sub(r"^<agent-report .*", "", text), 120), text)
+    return TranscriptLine(who, one_line(re.sub(r"^<agent-report .*", "", text), 120), text)
 
 
-def _call(call: Call) -> Step:
+def _call(call: Call) -> TranscriptLine:
     code = call.input.get({"Python": "code", "Bash": "command"}.get(call.tool, ""))
-    return Step(
+    return TranscriptLine(
         who=call.tool,
         summary=call.summary.removeprefix(call.tool)[1:-1],
         given=code if isinstance(code, str) else _json(call.input),

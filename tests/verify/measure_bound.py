@@ -22,7 +22,7 @@ import pandas as pd
 from babel import dates, numbers, units
 
 from nbsubagents.verify.bound import Draft
-from nbsubagents.verify.bound.vocabulary import LANGUAGES
+from nbsubagents.verify.bound.reading.vocabulary import LANGUAGES
 from tests.verify.bound.reports import day, proof
 
 LOCALES = [*LANGUAGES, "en_IN", "en_GB", "de_CH", "de_AT", "fr_CA", "es_MX", "ar_EG"]

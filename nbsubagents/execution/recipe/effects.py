@@ -36,7 +36,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 @dataclass
-class Effects:
+class NameUse:
     reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)  # whichever way it runs
     may_bind: set[str] = field(default_factory=set)  # includes `binds`
@@ -47,13 +47,13 @@ class Effects:
     # (function or method, names): they were passed to it, so it may have changed them.
     calls: list[tuple[str, set[str]]] = field(default_factory=list)
     # What using a name will do later: a function's body, or the tables that a query names.
-    deferred: dict[str, "Effects"] = field(default_factory=dict)
+    deferred: dict[str, "NameUse"] = field(default_factory=dict)
     # Functions and methods that it defines, and that change what is passed to them.
     changers: set[str] = field(default_factory=set)
     consumable: set[str] = field(default_factory=set)  # generators, which any use moves on
     modules: set[str] = field(default_factory=set)
 
-    def include(self, other: "Effects") -> None:
+    def include(self, other: "NameUse") -> None:
         """Add what code that may run as a part of this statement does."""
         self.reads |= other.reads
         self.may_bind |= other.may_bind
@@ -62,8 +62,8 @@ class Effects:
         self.calls += other.calls
 
 
-def effects_of(tree: ast.AST) -> Effects:
-    reader = _Reader()
+def effects_of(tree: ast.AST) -> NameUse:
+    reader = _NameReader()
     try:
         reader.visit(tree)
     except RecursionError:
@@ -103,9 +103,9 @@ def _is_selection(node: ast.AST) -> bool:
     return by_label or not isinstance(node.slice, ast.Constant | ast.Name | ast.Slice | ast.Tuple)
 
 
-class _Reader(ast.NodeVisitor):
+class _NameReader(ast.NodeVisitor):
     def __init__(self) -> None:
-        self.effects = Effects()
+        self.effects = NameUse()
         self._globals: set[str] = set()
 
     def _visit_all(self, nodes: Iterable[ast.AST | None]) -> None:
@@ -190,7 +190,7 @@ class _Reader(ast.NodeVisitor):
             if isinstance(value, ast.Lambda | ast.Constant | ast.JoinedStr):
                 self.effects.deferred[name] = effects_of(value)
             elif maker[:1].isupper() or maker in ("partial", "sql"):
-                self.effects.deferred[name] = Effects(reads=effects_of(value).reads)
+                self.effects.deferred[name] = NameUse(reads=effects_of(value).reads)
                 if maker[:1].isupper():  # an instance runs its class's methods, and no more
                     self.effects.deferred[name].reads &= {maker}
             if isinstance(value, ast.GeneratorExp) or re.fullmatch(
@@ -242,16 +242,16 @@ class _Reader(ast.NodeVisitor):
     def visit_Global(self, node: ast.Global) -> None:
         self._globals.update(node.names)
 
-    def _inside(self, body: Iterable[ast.AST], own: set[str]) -> tuple[Effects, set[str]]:
+    def _inside(self, body: Iterable[ast.AST], own: set[str]) -> tuple[NameUse, set[str]]:
         """What an inner scope does to the outer one, and which of its own names it changes."""
-        reader = _Reader()
+        reader = _NameReader()
         reader._visit_all(body)
         inner = reader.effects
         for deferred in inner.deferred.values():
             inner.include(deferred)
         changed = inner.changes | {other for name, other in inner.aliases if name in inner.changes}
         local = (own | inner.may_bind) - reader._globals
-        outer = Effects(
+        outer = NameUse(
             reads=inner.reads - local,
             may_bind=inner.may_bind & reader._globals,
             changes=changed - local,
@@ -260,7 +260,7 @@ class _Reader(ast.NodeVisitor):
         )
         return outer, changed & own - inner.binds
 
-    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Effects:
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> NameUse:
         self._visit_all([*node.decorator_list, node.args, node.returns])
         own = {part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)}
         outer, changed = self._inside(node.body, own)
@@ -276,7 +276,7 @@ class _Reader(ast.NodeVisitor):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
         self._visit_all([*node.decorator_list, *node.bases, *node.keywords])
-        methods = Effects(reads={name for base in node.bases for name in holders(base)})
+        methods = NameUse(reads={name for base in node.bases for name in holders(base)})
         for member in node.body:
             if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef):
                 methods.include(self._function(member))

@@ -70,7 +70,7 @@ class Ending(Record):
     seconds: FiniteFloat = 0.0
 
 
-class Value(Ending):
+class Evaluated(Ending):
     kind: Literal["number", "truth", "text", "date", "duration", "list", "table", "nothing"] = (
         "nothing"
     )
@@ -87,12 +87,12 @@ class Value(Ending):
         return self
 
 
-class Outcome(Ending):
+class Rerun(Ending):
     """One run. If `error` is set, the process gave no values at all."""
 
     piece: int | None = None  # the step or expression that was running then
     steps: list[Ending] = []
-    values: list[Value] = []
+    values: list[Evaluated] = []
     labels: list[Cell] = Field(default=[], max_length=context.MAX_LABELS)
     range_ends: list[Cell] = Field(default=[], max_length=context.MAX_RANGE_ENDS)
     given: list[Text] = []  # the shared and recorded variables that the code names
@@ -101,24 +101,24 @@ class Outcome(Ending):
     listed: list[str] = []
 
 
-def read(reply: Json, steps: int, expressions: int) -> Outcome:
+def read(reply: Json, steps: int, expressions: int) -> Rerun:
     try:
-        outcome = Outcome.model_validate(reply)
+        outcome = Rerun.model_validate(reply)
         if outcome.error or (len(outcome.steps), len(outcome.values)) == (steps, expressions):
             return outcome
     except ValidationError:
         pass
-    return Outcome(error="Python gave a result that makes no sense.")
+    return Rerun(error="Python gave a result that makes no sense.")
 
 
 async def run(
     fresh: Fresh, steps: list[str], expressions: list[str], timeout: float, **options: Any
-) -> Outcome:
+) -> Rerun:
     reply = await fresh({"steps": steps, "expressions": expressions, **options}, timeout)
     return read(reply, len(steps), len(expressions))
 
 
-def same(one: Value, other: Value) -> bool:
+def same(one: Evaluated, other: Evaluated) -> bool:
     """Whether they are equal, apart from rounding noise and the order of rows or items."""
     if one.error or other.error or one.kind != other.kind:
         return False

@@ -7,7 +7,7 @@ from typing import Any
 
 from nbsubagents.execution.recipe import outcome
 from nbsubagents.execution.recipe.history import History
-from nbsubagents.execution.recipe.outcome import Ending, Fresh, Live, Outcome, Table, Value
+from nbsubagents.execution.recipe.outcome import Ending, Evaluated, Fresh, Live, Rerun, Table
 from nbsubagents.execution.recipe.slicing import Slicer
 from nbsubagents.execution.recipe.typed import Rebuilt, TypedFinder
 from nbsubagents.schema.recipe import Computed, Proof, Recipe, Step
@@ -67,8 +67,8 @@ class _Case:
 
     expression: str
     needs: list[int] = field(default_factory=list)
-    live: Value | None = None
-    fresh: Value = field(default_factory=Value)
+    live: Evaluated | None = None
+    fresh: Evaluated = field(default_factory=Evaluated)
     fault: Computed | None = None
 
     @property
@@ -83,7 +83,7 @@ class _Prover:
         self._steps, self._fresh, self._timeout = list(steps), fresh, timeout
         self._interrupted = interrupted
         self._cases: list[_Case] = []
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[Rerun] = []
         self._seconds: dict[int, float] = {}
         self._retries = 0
         self._changed: list[set[str]] = []
@@ -149,7 +149,7 @@ class _Prover:
                 if ending.error:  # and the values came out right all the same
                     self._steps[place] = Step(code=self._steps[place].code, may_fail=True)
 
-    async def _run(self, cases: list[_Case], places: list[int], traced: bool) -> Outcome:
+    async def _run(self, cases: list[_Case], places: list[int], traced: bool) -> Rerun:
         position = {place: index for index, place in enumerate(places)}
         needs = [[position[place] for place in case.needs if place in position] for case in cases]
         found = await outcome.run(
@@ -175,12 +175,12 @@ class _Prover:
         return found
 
     async def _run_the_rest(
-        self, cases: list[_Case], places: list[int], traced: bool, ending: Outcome
+        self, cases: list[_Case], places: list[int], traced: bool, ending: Rerun
     ) -> None:
         """The process ended with no answer. Only the values that need the culprit are lost."""
         piece, rest = -1 if ending.piece is None else ending.piece, []
         for case in cases:
-            case.fresh = Value(error=ending.error, late=True)
+            case.fresh = Evaluated(error=ending.error, late=True)
         if 0 <= piece < len(places):
             culprit = places[piece]
             for case in cases:
@@ -194,9 +194,9 @@ class _Prover:
             self._retries += 1
             await self._run(rest, places, traced)
 
-    def _failed_step(self, place: int, ending: Ending) -> Value:
+    def _failed_step(self, place: int, ending: Ending) -> Evaluated:
         said = f"The step `{self._quote(place)}` failed in a fresh worker."
-        return Value(error=f"{said} {ending.error}", late=ending.late)
+        return Evaluated(error=f"{said} {ending.error}", late=ending.late)
 
     async def proof(self, places: list[int]) -> Proof:
         for case in self._open():
@@ -258,14 +258,14 @@ class _Prover:
         return one_line(next((line for line in lines if not line.startswith("#")), ""), 80)
 
 
-def _as_the_agent_saw(case: _Case) -> Value:
+def _as_the_agent_saw(case: _Case) -> Evaluated:
     """The fresh value, with its rows or items in the order that the agent wrote about."""
     if case.live and case.live.kind in ("list", "table"):
         return case.fresh.model_copy(update={"value": case.live.value})
     return case.fresh
 
 
-def _computed(found: Value) -> Computed:
+def _computed(found: Evaluated) -> Computed:
     value = found.value.model_dump() if isinstance(found.value, Table) else found.value
     shown = found.model_dump(include={"kind", "rows", "cautions", "among"})
     return Computed.model_validate({**shown, "value": value})
@@ -275,7 +275,7 @@ def _error(reason: str) -> Computed:
     return Computed(kind="nothing", fault="error", reason=reason)
 
 
-def _brief(found: Value) -> str:
+def _brief(found: Evaluated) -> str:
     return (
         f"{found.value:.7g}" if isinstance(found.value, float) else one_line(repr(found.value), 60)
     )

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from nbsubagents.execution.recipe.effects import RANDOM, Effects, effects_of
+from nbsubagents.execution.recipe.effects import RANDOM, NameUse, effects_of
 from nbsubagents.execution.recipe.history import History, parse
 from nbsubagents.schema.recipe import Recipe, Step
 
@@ -20,7 +20,7 @@ class _Object:
 class _Variable:
     bound_by: set[int] = field(default_factory=set)
     objects: set[_Object] = field(default_factory=lambda: {_Object()})
-    deferred: Effects | None = None
+    deferred: NameUse | None = None
     is_module: bool = False
 
 
@@ -51,7 +51,7 @@ class Slicer:
                     needs |= self._needs[place]
         return needs
 
-    def _in_full(self, effects: Effects) -> Effects:
+    def _in_full(self, effects: NameUse) -> NameUse:
         """Add what the functions that it uses do, and what depends on the kind of a variable."""
         waiting, seen = [*effects.reads, *effects.deferred], set()
         called = {function for function, _ in effects.calls}
@@ -80,11 +80,11 @@ class Slicer:
         self._changers |= effects.changers
         if step.may_fail and not any(hasattr(statement, "body") for statement in tree.body):
             # A simple statement that raised did nothing, apart from what its functions did.
-            effects = Effects(reads=effects.reads, calls=effects.calls)
+            effects = NameUse(reads=effects.reads, calls=effects.calls)
         elif step.may_fail:
             effects.binds = set()
         if self._repeats_import(step, effects):
-            effects = Effects()
+            effects = NameUse()
         effects = self._in_full(effects)
         self._needs.append(self._needs_of(effects.reads) | 1 << place)
         before = {name: self._variable(name) for name in effects.reads & effects.changes}
@@ -100,7 +100,7 @@ class Slicer:
         altered = {n for n, v in self._variables.items() if changed & v.objects} if changed else ()
         self.changed.append({*altered, *effects.may_bind})
 
-    def _bind(self, place: int, effects: Effects) -> None:
+    def _bind(self, place: int, effects: NameUse) -> None:
         bound = {}
         for name in effects.may_bind:
             new = bound[name] = _Variable({place}, {_Object(consumable=name in effects.consumable)})
@@ -122,7 +122,7 @@ class Slicer:
     def _variable(self, name: str) -> _Variable:
         return self._variables.setdefault(name, _Variable())
 
-    def _repeats_import(self, step: Step, effects: Effects) -> bool:
+    def _repeats_import(self, step: Step, effects: NameUse) -> bool:
         """Agents import again in each call. The first time serves for all."""
         earlier = [self._variables.get(name, _Variable()).bound_by for name in effects.modules]
         return step.code.startswith(("import ", "from ")) and all(

@@ -19,7 +19,7 @@ from nbsubagents.execution.recipe import outcome
 from nbsubagents.execution.recipe.flow import COMMON, Flow
 from nbsubagents.execution.recipe.history import parse
 from nbsubagents.execution.recipe.origin import Origin
-from nbsubagents.execution.recipe.outcome import Cell, Fresh, Table, Value, same_cell
+from nbsubagents.execution.recipe.outcome import Cell, Evaluated, Fresh, Table, same_cell
 from nbsubagents.schema.recipe import Step
 from nbsubagents.schema.text import one_line
 
@@ -43,7 +43,7 @@ Place = tuple[object, ...]  # of a cell: () for a single value, (index,) or (row
 class Rebuilt:
     """A value that its steps did rebuild."""
 
-    value: Value
+    value: Evaluated
     needs: list[int]
     seconds: float  # that those steps and the expression took
 
@@ -171,7 +171,7 @@ class TypedFinder:
         return key if isinstance(key, str) else self.steps[key].code
 
 
-def _cells(found: Value) -> Iterator[tuple[Place, Cell]]:
+def _cells(found: Evaluated) -> Iterator[tuple[Place, Cell]]:
     """The cells that could be figures. A table's first column holds its labels."""
     value = found.value
     if isinstance(value, Table):
@@ -185,7 +185,9 @@ def _cells(found: Value) -> Iterator[tuple[Place, Cell]]:
         yield (), value
 
 
-def _suspects_in(expression: str, value: Value, origin: Origin, flow: Flow) -> Iterator[_Suspect]:
+def _suspects_in(
+    expression: str, value: Evaluated, origin: Origin, flow: Flow
+) -> Iterator[_Suspect]:
     whole = origin.whole()
     if whole.data and not whole.numbers and not origin.parts:
         return

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from nbsubagents.verify.bound.clues import parsed
+from nbsubagents.verify.bound.reading.clues import parsed
 
 MAX_BINDINGS = 500
 MAX_EXPRESSION = 1_000  # characters, as are the next two

@@ -8,13 +8,13 @@ import regex
 from nbsubagents.schema.recipe import Computed, Proof, Recipe, Step
 from nbsubagents.schema.report import Claim, Figure, Verdict
 from nbsubagents.verify.bound import tables
-from nbsubagents.verify.bound.clues import Background, Clues
 from nbsubagents.verify.bound.comparing import compare, undressed
 from nbsubagents.verify.bound.judging import is_table
 from nbsubagents.verify.bound.mentions import Known, hidden, mentions
-from nbsubagents.verify.bound.numerals import Mark, numerals
-from nbsubagents.verify.bound.outcome import Reading
-from nbsubagents.verify.bound.vocabulary import UNSPACED
+from nbsubagents.verify.bound.reading.clues import Background, Clues
+from nbsubagents.verify.bound.reading.numerals import Mark, numerals
+from nbsubagents.verify.bound.reading.outcome import Reading
+from nbsubagents.verify.bound.reading.vocabulary import UNSPACED
 
 TABLE_LEFT_OUT = "(A table is left out here.)"
 

@@ -8,18 +8,25 @@ import regex
 
 from nbsubagents.schema.recipe import Computed
 from nbsubagents.schema.report import Verdict
-from nbsubagents.verify.bound.amounts import compare_number, compare_numbers
-from nbsubagents.verify.bound.conditions import compare_test
-from nbsubagents.verify.bound.names import compare_name, compare_names
-from nbsubagents.verify.bound.numerals import numerals, plain
-from nbsubagents.verify.bound.outcome import DIFFERS, UNREADABLE, Outcome, Reading, holds_if, unsure
-from nbsubagents.verify.bound.tables import grid, is_number
-from nbsubagents.verify.bound.times import (
+from nbsubagents.verify.bound.reading.amounts import compare_number, compare_numbers
+from nbsubagents.verify.bound.reading.conditions import compare_test
+from nbsubagents.verify.bound.reading.names import compare_name, compare_names
+from nbsubagents.verify.bound.reading.numerals import numerals, plain
+from nbsubagents.verify.bound.reading.outcome import (
+    DIFFERS,
+    UNREADABLE,
+    Match,
+    Reading,
+    holds_if,
+    unsure,
+)
+from nbsubagents.verify.bound.reading.times import (
     as_calendar_part,
     compare_date,
     compare_duration,
     date_parts,
 )
+from nbsubagents.verify.bound.tables import grid, is_number
 
 _DRESSING = regex.compile(r"^[*_`]+|[*_`]+$|\*\*(?!-?\d)|\\(?=[^\w\s])|\p{Cf}")
 _DATE_RANGE = re.compile(r" ?[–—~〜至] ?| (?:-|to|through|until|and|bis|und|à|au|a|al|et|y) |から")
@@ -36,7 +43,7 @@ def undressed(text: str) -> str:
     return plain(_DRESSING.sub("", text.replace("&lt;", "<").replace("&gt;", ">"))).strip()
 
 
-def compare(text: str, computed: Computed, reading: Reading) -> Outcome:
+def compare(text: str, computed: Computed, reading: Reading) -> Match:
     value: Any = computed.value
     if computed.kind == "text" and text == value:
         return holds_if(True)
@@ -55,7 +62,7 @@ def compare(text: str, computed: Computed, reading: Reading) -> Outcome:
     return _compare_item(text, value, reading)
 
 
-def _compare_item(text: str, value: Any, reading: Reading) -> Outcome:
+def _compare_item(text: str, value: Any, reading: Reading) -> Match:
     if isinstance(value, bool):
         return compare_test(text, value, reading)
     if isinstance(value, str):
@@ -72,7 +79,7 @@ def _compare_item(text: str, value: Any, reading: Reading) -> Outcome:
     return outcome
 
 
-def _compare_text(text: str, value: str, reading: Reading, others: list[str]) -> Outcome:
+def _compare_text(text: str, value: str, reading: Reading, others: list[str]) -> Match:
     """A string may hold a name, a date, a formatted number or one of pandas' intervals."""
     value = plain(value)
     named = compare_name(text, value, reading, others)
@@ -89,7 +96,7 @@ def _compare_text(text: str, value: str, reading: Reading, others: list[str]) ->
     return named
 
 
-def _compare_list(text: str, items: list[Any], reading: Reading) -> Outcome:
+def _compare_list(text: str, items: list[Any], reading: Reading) -> Match:
     if not items:
         is_none = compare_number(text, 0, reading).holds
         return holds_if(True) if is_none else UNREADABLE
@@ -116,12 +123,12 @@ def _is_year_and_part(text: str, items: list[Any]) -> bool:
     return is_key and any(map(str.isalpha, text))
 
 
-def _compare_year_and_part(text: str, items: list[Any], reading: Reading) -> Outcome:
+def _compare_year_and_part(text: str, items: list[Any], reading: Reading) -> Match:
     year, part = map(int, items)
     return compare_date(text, {"year": year, "quarter": part, "month": part}, reading)
 
 
-def _compare_period(text: str, dates: list[dict[str, int]], reading: Reading) -> Outcome:
+def _compare_period(text: str, dates: list[dict[str, int]], reading: Reading) -> Match:
     ends = _DATE_RANGE.split(re.sub(r"^(\d{4})-(\d{4})$", r"\1–\2", text))
     if len(ends) != 2:
         return UNREADABLE
@@ -132,7 +139,7 @@ def _compare_period(text: str, dates: list[dict[str, int]], reading: Reading) ->
     return next((outcome for outcome in outcomes if not outcome.holds), outcomes[0])
 
 
-def _compare_table(text: str, table: Any, reading: Reading) -> Outcome:
+def _compare_table(text: str, table: Any, reading: Reading) -> Match:
     """A small Series, or a frame of one row, can stand for its values."""
     headings, rows = grid("table", table)
     if table.get("more_rows") or table.get("more_columns") or not (rows and headings):
@@ -148,7 +155,7 @@ def _compare_table(text: str, table: Any, reading: Reading) -> Outcome:
     return _MANY_VALUES if best.verdict is Verdict.UNSUPPORTED else best
 
 
-def compare_in_report(text: str, computed: Computed, reading: Reading) -> Outcome:
+def compare_in_report(text: str, computed: Computed, reading: Reading) -> Match:
     """As `compare`, but says so where only the report's decimal mark stands in the way."""
     outcome = compare(text, computed, reading)
     other = replace(reading, decimal="," if reading.decimal == "." else ".")

@@ -9,8 +9,8 @@ from nbsubagents.schema.report import Claim, Evidence, Figure, Unchecked, Verdic
 from nbsubagents.schema.text import one_line
 from nbsubagents.verify.bound.bindings import Binding, find_bindings
 from nbsubagents.verify.bound.judging import Judge
-from nbsubagents.verify.bound.numerals import Mark
 from nbsubagents.verify.bound.parts import Part, mend, split
+from nbsubagents.verify.bound.reading.numerals import Mark
 from nbsubagents.verify.bound.surroundings import Surroundings
 
 Span = tuple[int, int]

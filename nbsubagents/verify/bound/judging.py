@@ -10,10 +10,10 @@ from nbsubagents.schema.recipe import Computed, Proof
 from nbsubagents.schema.report import Claim, Figure, Verdict
 from nbsubagents.schema.text import one_line, plural
 from nbsubagents.verify.bound import tables
-from nbsubagents.verify.bound.clues import Background, Clues
 from nbsubagents.verify.bound.comparing import compare, compare_in_report, undressed
-from nbsubagents.verify.bound.numerals import Mark, numerals, plain, shown
-from nbsubagents.verify.bound.outcome import HOLDS, Outcome, Reading, holds_if, unsure
+from nbsubagents.verify.bound.reading.clues import Background, Clues
+from nbsubagents.verify.bound.reading.numerals import Mark, numerals, plain, shown
+from nbsubagents.verify.bound.reading.outcome import HOLDS, Match, Reading, holds_if, unsure
 from nbsubagents.verify.bound.surroundings import Surroundings
 
 NO_TABLE = "*(This table could not be computed.)*"
@@ -127,7 +127,7 @@ class Judge:
         )
 
 
-def _fault(computed: Computed) -> Outcome | None:
+def _fault(computed: Computed) -> Match | None:
     """Why a value can bear out no figure at all."""
     if computed.fault:
         reason, _, advice = computed.reason.partition("\n")

@@ -12,14 +12,14 @@ import regex
 
 from nbsubagents.schema.report import Figure
 from nbsubagents.verify.backing import _NOT_FINDINGS
-from nbsubagents.verify.bound.amounts import CONFIDENCE, HALF, round_step
-from nbsubagents.verify.bound.clues import exact
 from nbsubagents.verify.bound.comparing import undressed
-from nbsubagents.verify.bound.numerals import Mark, Numeral, numerals, plain
-from nbsubagents.verify.bound.outcome import Reading
+from nbsubagents.verify.bound.reading.amounts import CONFIDENCE, HALF, round_step
+from nbsubagents.verify.bound.reading.clues import exact
+from nbsubagents.verify.bound.reading.numerals import Mark, Numeral, numerals, plain
+from nbsubagents.verify.bound.reading.outcome import Reading
+from nbsubagents.verify.bound.reading.times import Parts, compare_date, date_parts
+from nbsubagents.verify.bound.reading.vocabulary import calendar, name_key
 from nbsubagents.verify.bound.tables import grid, is_number
-from nbsubagents.verify.bound.times import Parts, compare_date, date_parts
-from nbsubagents.verify.bound.vocabulary import calendar, name_key
 from nbsubagents.verify.numbers.figures import _NAMES, blank
 
 _SET_PHRASES = regex.compile(

@@ -9,10 +9,10 @@ from functools import lru_cache
 from nbsubagents.schema.recipe import Proof
 from nbsubagents.schema.report import Figure, Unchecked, Verdict
 from nbsubagents.verify.bound.bindings import lines
-from nbsubagents.verify.bound.clues import Background, exact, literals, parsed
 from nbsubagents.verify.bound.draft import Judged
 from nbsubagents.verify.bound.mentions import Known, Mention, hidden, mentions
-from nbsubagents.verify.bound.numerals import Mark, Numeral, numerals, plain
+from nbsubagents.verify.bound.reading.clues import Background, exact, literals, parsed
+from nbsubagents.verify.bound.reading.numerals import Mark, Numeral, numerals, plain
 from nbsubagents.verify.bound.tables import grid, is_number
 from nbsubagents.verify.english.phrases import is_convention
 from nbsubagents.verify.english.wording import read

@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 
-from nbsubagents.verify.bound.numerals import Mark, plain
-from nbsubagents.verify.bound.vocabulary import scales, shares, time_units
-from nbsubagents.verify.bound.words import Sign, hedge_ending
+from nbsubagents.verify.bound.reading.numerals import Mark, plain
+from nbsubagents.verify.bound.reading.vocabulary import scales, shares, time_units
+from nbsubagents.verify.bound.reading.words import Sign, hedge_ending
 
 _TABLE = re.compile(r"^[ \t>]*\|.*(?:\n[ \t>]*\|.*)+", re.MULTILINE)
 _HEADING_UNIT = re.compile(r"[%‰]|(?<=[(\[$€£])\w|(?<=\bin )\w|(?<=, )\w")

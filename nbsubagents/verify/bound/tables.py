@@ -6,7 +6,7 @@ from typing import Any
 
 from nbsubagents.schema.recipe import Computed
 from nbsubagents.schema.text import plural
-from nbsubagents.verify.bound.numerals import Mark
+from nbsubagents.verify.bound.reading.numerals import Mark
 
 EMPTY = "*(This table is empty.)*"
 

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 from nbsubagents.execution.child.hooks import after_import
 from nbsubagents.execution.child.recipe import rows_cautions as cautions
-from nbsubagents.execution.child.recipe.rows_calls import Call, Library, Wrappers
+from nbsubagents.execution.child.recipe.rows_calls import Library, TracedCall, Wrappers
 from nbsubagents.execution.child.recipe.rows_pandas import Pandas
 from nbsubagents.execution.child.recipe.rows_polars import Polars
 from nbsubagents.execution.child.recipe.rows_trail import (
     MAX_STAGES,
     Count,
-    Part,
+    Excerpt,
     Stage,
     Trail,
     describe,
@@ -90,7 +90,7 @@ class RowTracer:
         self._is_watching = False
         self._wrappers: list[Wrappers] = []
         self._trails: dict[int, tuple[weakref.ref[Any], Trail, Any]] = {}
-        self._parts: dict[tuple[Stage, ...], Part] = {}
+        self._parts: dict[tuple[Stage, ...], Excerpt] = {}
         self._draws: Counter[object] = Counter()
         after_import("pandas", functools.partial(self._learn, Pandas))
         after_import("polars", functools.partial(self._learn, Polars))
@@ -160,13 +160,13 @@ class RowTracer:
             subject = library.subject(first[0] if is_stacking else first)
             kept = self._trails.get(id(subject))
             table = subject if kept is None or kept[2] is None else kept[2]
-            call = Call(name, subject, table, args[1:], given, (id(self._record), site))
+            call = TracedCall(name, subject, table, args[1:], given, (id(self._record), site))
             self._follow(library, call, subject if given.get("inplace") else result)
         except Exception:  # The agent's result stands, whatever the tracer makes of it.
             pass
         return result
 
-    def _follow(self, library: Library, call: Call, result: Any) -> None:
+    def _follow(self, library: Library, call: TracedCall, result: Any) -> None:
         trail, record = self._trail(library, call.subject), self._record
         is_table = isinstance(result, library.tables)
         if trail is None:
@@ -190,7 +190,7 @@ class RowTracer:
         if statistics := library.statistics(call):
             self._check_statistics(library, call, trail, statistics)
 
-    def _next_trail(self, library: Library, call: Call, trail: Trail, result: Any) -> Trail:
+    def _next_trail(self, library: Library, call: TracedCall, trail: Trail, result: Any) -> Trail:
         name = call.name
         if name in ("merge", "join"):
             return self._joined(library, call, trail, result)
@@ -213,13 +213,13 @@ class RowTracer:
         self._note_split(trail, after)
         if self._takes_part(library, call, trail):
             self._draws[call.site] += name == "sample"
-            part = Part(name, rows, before, call.site)
+            part = Excerpt(name, rows, before, call.site)
             if len(self._parts) < _REMEMBERED:
                 self._parts[trail.stages] = part
             after = after._replace(part=part)
         return after
 
-    def _takes_part(self, library: Library, call: Call, trail: Trail) -> bool:
+    def _takes_part(self, library: Library, call: TracedCall, trail: Trail) -> bool:
         if call.name == "sample":
             return True
         if call.name not in ("head", "limit") or call.subject is not call.table:
@@ -231,7 +231,7 @@ class RowTracer:
         if part and len(part.siblings) < _REMEMBERED:
             part.siblings.add(after.stages[-1].rows)
 
-    def _joined(self, library: Library, call: Call, left: Trail, result: Any) -> Trail:
+    def _joined(self, library: Library, call: TracedCall, left: Trail, result: Any) -> Trail:
         other = call.argument(0, "right", call.kwargs.get("other"))
         right, rows = self._trail(library, other), library.count(result)
         if right is None:
@@ -256,7 +256,7 @@ class RowTracer:
         return after._replace(inflated=(*left.inflated[-MAX_STAGES:], of_sum))
 
     def _check_statistics(
-        self, library: Library, call: Call, trail: Trail, statistics: list[tuple[str, Any]]
+        self, library: Library, call: TracedCall, trail: Trail, statistics: list[tuple[str, Any]]
     ) -> None:
         among = frozenset(column for _, column in statistics)
         if part := trail.part:
@@ -274,7 +274,7 @@ class RowTracer:
                 settled = isinstance(gap.missing, int)
                 self._note((call.site, gap.column), word, settled, gap.column, scope)
 
-    def _word_part(self, part: Part) -> str | None:
+    def _word_part(self, part: Excerpt) -> str | None:
         return None if self._draws[part.site] >= RESAMPLES else cautions.of_part(part)
 
     def _note(
@@ -310,7 +310,7 @@ def _right_leads(
     return rows != left_rows < right_rows and (rows == right_rows or not left.is_chosen)
 
 
-def _is_one_row(call: Call, result: Any) -> bool:
+def _is_one_row(call: TracedCall, result: Any) -> bool:
     """Whether this is a row of a pandas table, whose length is the number of columns."""
     is_flatter = getattr(result, "ndim", 2) < getattr(call.table, "ndim", 2)
     return is_flatter and call.name == "__getitem__" and result.name not in call.table.columns

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from nbsubagents.execution.child.recipe.rows_trail import Count, Part, known, rows_of
+from nbsubagents.execution.child.recipe.rows_trail import Count, Excerpt, known, rows_of
 
 MISSING_SHARE = 0.2
 # Keys that repeat this seldom look like mistakes in a table that was meant to have one row a key.
@@ -112,7 +112,7 @@ def of_inflated_sum(join: Join, column: str) -> str | None:
     )
 
 
-def of_part(part: Part) -> str | None:
+def of_part(part: Excerpt) -> str | None:
     rows, whole = known(part.rows), known(part.whole)
     if rows is None or whole is None or rows >= whole:
         return None

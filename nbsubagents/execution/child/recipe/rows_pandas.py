@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from nbsubagents.execution.child.recipe.rows_calls import Call, methods
+from nbsubagents.execution.child.recipe.rows_calls import TracedCall, methods
 from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, Match, Side
 
 _SUMMARIES = {*STATISTICS, "aggregate", "value_counts", "count", "nunique", "size", "mode"}
@@ -37,7 +37,7 @@ class Pandas:
         timed = isinstance(table.index, self._pd.DatetimeIndex | self._pd.PeriodIndex)
         return timed and bool(table.index.is_monotonic_increasing)
 
-    def summarises(self, call: Call, result: Any) -> bool:
+    def summarises(self, call: TracedCall, result: Any) -> bool:
         if call.name in ("filter", "sample", "head", "tail", "get_group"):
             return False
         if isinstance(call.subject, self._by_key):
@@ -46,7 +46,7 @@ class Pandas:
             return True
         return call.name in _SUMMARIES and not _across_columns(call)
 
-    def statistics(self, call: Call) -> list[tuple[str, Any]]:
+    def statistics(self, call: TracedCall) -> list[tuple[str, Any]]:
         name, table = call.name, call.subject
         if name not in _SUMMARIES or _across_columns(call):
             return []
@@ -73,7 +73,7 @@ class Pandas:
             for each in _listed(hows)
         ]
 
-    def gaps(self, call: Call, statistics: list[tuple[str, Any]]) -> Iterator[Gap]:
+    def gaps(self, call: TracedCall, statistics: list[tuple[str, Any]]) -> Iterator[Gap]:
         table = call.subject
         if isinstance(table, self._by_key) and table.dropna:
             for grouping in table._grouper.groupings:
@@ -96,7 +96,7 @@ class Pandas:
         if isinstance(other, self._pd.Series):
             yield Gap(call.name, other.name, _missing(other), len(other))
 
-    def join(self, call: Call, other: Any, result: Any) -> Join | None:
+    def join(self, call: TracedCall, other: Any, result: Any) -> Join | None:
         left, right = (t.to_frame() if t.ndim == 1 else t for t in (call.subject, other))
         method = getattr(self._pd.DataFrame, call.name)
         given = inspect.signature(method).bind(left, *call.args, **call.kwargs).arguments
@@ -168,7 +168,7 @@ def _missing(column: Any) -> int:
     return int(column.isna().sum())
 
 
-def _across_columns(call: Call) -> bool:
+def _across_columns(call: TracedCall) -> bool:
     return call.kwargs.get("axis") in (1, "columns")
 
 

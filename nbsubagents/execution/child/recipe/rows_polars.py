@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from nbsubagents.execution.child.recipe.rows_calls import Call, methods
+from nbsubagents.execution.child.recipe.rows_calls import TracedCall, methods
 from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, Match, Side
 from nbsubagents.execution.child.recipe.rows_trail import Count
 
@@ -47,13 +47,13 @@ class Polars:
     def is_in_time_order(self, table: Any) -> bool:
         return False
 
-    def summarises(self, call: Call, result: Any) -> bool:
+    def summarises(self, call: TracedCall, result: Any) -> bool:
         if call.name == "select":
             is_short = isinstance(result, self._pl.LazyFrame) or len(result) < len(call.subject)
             return is_short and bool(self.statistics(call))
         return isinstance(call.subject, self.groupings) or call.name in _SUMMARIES
 
-    def statistics(self, call: Call) -> list[tuple[str, Any]]:
+    def statistics(self, call: TracedCall) -> list[tuple[str, Any]]:
         if call.name in _TAKES_EXPRESSIONS:
             given = [*call.args, *call.kwargs.values()]
             flat = [e for each in given for e in (each if isinstance(each, list) else [each])]
@@ -68,7 +68,7 @@ class Polars:
             return [(call.name, call.subject.name)]
         return [(call.name, column) for column in self._columns(call.table)]
 
-    def gaps(self, call: Call, statistics: list[tuple[str, Any]]) -> Iterator[Gap]:
+    def gaps(self, call: TracedCall, statistics: list[tuple[str, Any]]) -> Iterator[Gap]:
         table = call.table
         rows = self.count(table)
         for label, name in {c: name for name, c in statistics[::-1] if name in STATISTICS}.items():
@@ -79,7 +79,7 @@ class Polars:
                 column = table if isinstance(table, self._pl.Series) else table[label]
                 yield Gap(name, label, column.null_count(), rows)
 
-    def join(self, call: Call, other: Any, result: Any) -> Join | None:
+    def join(self, call: TracedCall, other: Any, result: Any) -> Join | None:
         how, on = call.argument(2, "how", "inner"), call.argument(1, "on")
         if how not in ("inner", "left", "right", "full"):
             return None

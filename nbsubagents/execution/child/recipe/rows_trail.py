@@ -14,7 +14,7 @@ def known(count: Count) -> int | None:
 
 
 @dataclass(eq=False)
-class Part:
+class Excerpt:
     """Rows that `head()` or `sample()` took from a larger table."""
 
     method: str
@@ -43,7 +43,7 @@ class Trail(NamedTuple):
     is_chosen: bool = False
     # The agent blanked some values itself, as `where` and `diff` do, and means to skip them.
     is_masked: bool = False
-    part: Part | None = None
+    part: Excerpt | None = None
     # For a column whose values a join repeated, the caution that its sum deserves.
     inflated: tuple[Callable[[str], str | None], ...] = ()
 

@@ -9,12 +9,12 @@ from decimal import Decimal
 import regex
 
 from nbsubagents.schema.report import Verdict
-from nbsubagents.verify.bound.amounts import HALF, stated_numerals
-from nbsubagents.verify.bound.clues import Clues, literals, number_at
-from nbsubagents.verify.bound.numerals import Numeral, with_unit
-from nbsubagents.verify.bound.outcome import HOLDS, Outcome, Reading, holds_if, unsure
+from nbsubagents.verify.bound.reading.amounts import HALF, stated_numerals
+from nbsubagents.verify.bound.reading.clues import Clues, literals, number_at
+from nbsubagents.verify.bound.reading.numerals import Numeral, with_unit
+from nbsubagents.verify.bound.reading.outcome import HOLDS, Match, Reading, holds_if, unsure
 
-_FALSE = Outcome(
+_FALSE = Match(
     Verdict.CONTRADICTED,
     advice="Words must be bound to a test that is true. Change the words and the test to what the "
     "data shows; for a denial, bind the denial, as in [no gaps]`=not gaps.any()`.",
@@ -29,7 +29,7 @@ _METHODS = {"lt": "<", "le": "<", "gt": ">", "ge": ">", "eq": "="}
 _REVERSED = {"<": ">", ">": "<", "=": "="}
 
 
-def compare_test(text: str, result: bool, reading: Reading) -> Outcome:
+def compare_test(text: str, result: bool, reading: Reading) -> Match:
     if text.lower() in ("true", "false"):
         return holds_if(text.lower() == str(result).lower())
     if not result:

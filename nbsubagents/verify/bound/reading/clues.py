@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from nbsubagents.schema.recipe import Proof
-from nbsubagents.verify.bound.vocabulary import name_key
+from nbsubagents.verify.bound.reading.vocabulary import name_key
 
 _MAX_DEFINITIONS = 30  # followed from one expression
 

@@ -7,18 +7,18 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import regex
 
-from nbsubagents.verify.bound.clues import Clues, exact
-from nbsubagents.verify.bound.numerals import Numeral, numerals, with_unit
-from nbsubagents.verify.bound.outcome import (
+from nbsubagents.verify.bound.reading.clues import Clues, exact
+from nbsubagents.verify.bound.reading.numerals import Numeral, numerals, with_unit
+from nbsubagents.verify.bound.reading.outcome import (
     DIFFERS,
     HOLDS,
     UNREADABLE,
-    Outcome,
+    Match,
     Reading,
     holds_if,
     unsure,
 )
-from nbsubagents.verify.bound.words import in_digits
+from nbsubagents.verify.bound.reading.words import in_digits
 
 # Half of the last digit, and a hair for the error of binary fractions.
 HALF = Decimal("0.500000001")
@@ -104,7 +104,7 @@ def _is_scaled(power: int, clues: Clues) -> bool:
     return bool(factors & clues.numbers) or clues.mention(_SCALE_NAMES.get(power, "(?!)"))
 
 
-def states(numeral: Numeral, number: float, clues: Clues, *, signed: bool = False) -> Outcome:
+def states(numeral: Numeral, number: float, clues: Clues, *, signed: bool = False) -> Match:
     """Without a written sign, a numeral states only the size of a number, unless `signed`."""
     outcome = DIFFERS
     for value in _in_its_unit(numeral, exact(number), clues):
@@ -142,7 +142,7 @@ def stated_numerals(text: str, reading: Reading) -> list[Numeral]:
     return free or found
 
 
-def compare_number(text: str, number: float, reading: Reading) -> Outcome:
+def compare_number(text: str, number: float, reading: Reading) -> Match:
     if not re.search(r"\d", text):
         outcome = (
             compare_number(words, number, reading)
@@ -174,7 +174,7 @@ def compare_number(text: str, number: float, reading: Reading) -> Outcome:
     return _why_not(text, numeral, number, reading) if outcome is DIFFERS else outcome
 
 
-def _as_bound(numeral: Numeral, number: float, clues: Clues) -> Outcome:
+def _as_bound(numeral: Numeral, number: float, clues: Clues) -> Match:
     """With the sign outside the brackets, only a level such as p < [0.001] is surely a bound."""
     if not states(numeral, number, clues).holds:
         return DIFFERS
@@ -182,7 +182,7 @@ def _as_bound(numeral: Numeral, number: float, clues: Clues) -> Outcome:
     return HOLDS if is_level and numeral.hedge == "<" else _BOUND_OUTSIDE
 
 
-def _why_not(text: str, numeral: Numeral, number: float, reading: Reading) -> Outcome:
+def _why_not(text: str, numeral: Numeral, number: float, reading: Reading) -> Match:
     size = abs(exact(number))
     powers: Sequence[int] = (0, 3) if numeral.scale else ()  # the data may be in thousands
     # A word that is not known here may be a scale, and "M" is not a million in every language.
@@ -213,7 +213,7 @@ def _is_short_year(text: str, number: float, clues: Clues) -> bool:
 
 def _compare_ratio(
     text: str, first: Numeral, second: Numeral, number: float, reading: Reading
-) -> Outcome:
+) -> Match:
     """ "12 per 1,000", "1 in 5" or "3:1"."""
     between = text[first.end : second.start]
     if not second.size:
@@ -234,7 +234,7 @@ def _compare_ratio(
     return holds_if(is_near(first, size * second.size))
 
 
-def compare_numbers(text: str, numbers: Sequence[float], reading: Reading) -> Outcome:
+def compare_numbers(text: str, numbers: Sequence[float], reading: Reading) -> Match:
     """A range, an interval or a list: "10–12%", "[-0.5, 1.2]", "344 × 7"."""
     found = stated_numerals(text, reading)
     if len(found) != len(numbers):  # "1,2,3"

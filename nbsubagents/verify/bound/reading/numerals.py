@@ -8,8 +8,8 @@ from typing import Literal
 
 import regex
 
-from nbsubagents.verify.bound.vocabulary import scales, shares
-from nbsubagents.verify.bound.words import Sign, hedge_ending
+from nbsubagents.verify.bound.reading.vocabulary import scales, shares
+from nbsubagents.verify.bound.reading.words import Sign, hedge_ending
 
 Mark = Literal[".", ","]
 

@@ -5,8 +5,15 @@ from collections.abc import Collection, Sequence
 
 import regex
 
-from nbsubagents.verify.bound.outcome import DIFFERS, HOLDS, UNREADABLE, Outcome, Reading, unsure
-from nbsubagents.verify.bound.vocabulary import UNSPACED, calendar, countries, name_key
+from nbsubagents.verify.bound.reading.outcome import (
+    DIFFERS,
+    HOLDS,
+    UNREADABLE,
+    Match,
+    Reading,
+    unsure,
+)
+from nbsubagents.verify.bound.reading.vocabulary import UNSPACED, calendar, countries, name_key
 
 _SEPARATOR = re.compile(
     r"\s*(?:[,;、，/&>→]|和|与|及|と)\s*|\s+(?:and|then|or|und|et|y|e|en|и|i|och|og)\s+"
@@ -20,7 +27,7 @@ _OTHER_ORDER = unsure(
 )
 
 
-def compare_name(text: str, name: str, reading: Reading, others: Collection[str] = ()) -> Outcome:
+def compare_name(text: str, name: str, reading: Reading, others: Collection[str] = ()) -> Match:
     """`others` are the names that the value was picked from, where they are known."""
     written, key = name_key(text), name_key(name)
     if text.strip() == name.strip() or (written == key and key):
@@ -68,7 +75,7 @@ def _is_short_for(written: str, key: str, rivals: set[str]) -> bool:
     return key.startswith(start) and not any(rival.startswith(start) for rival in rivals)
 
 
-def compare_names(text: str, names: Sequence[str], reading: Reading) -> Outcome:
+def compare_names(text: str, names: Sequence[str], reading: Reading) -> Match:
     """Each name must be there, and no other. The order counts if the code ranks them."""
     pieces = _pieces(text, names)
     if len(pieces) == 1 and len(text.split()) == len(names):  # a group's key, as in "male Gentoo"

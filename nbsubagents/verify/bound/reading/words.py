@@ -6,7 +6,7 @@ They spare an agent a correction. A figure that is written in digits and signs n
 import re
 from typing import Literal
 
-from nbsubagents.verify.bound.vocabulary import name_key
+from nbsubagents.verify.bound.reading.vocabulary import name_key
 
 Sign = Literal["", "=", "~", "<", ">"]
 

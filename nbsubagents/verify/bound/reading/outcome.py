@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from nbsubagents.schema.report import Verdict
-from nbsubagents.verify.bound.clues import Clues
-from nbsubagents.verify.bound.numerals import Mark
-from nbsubagents.verify.bound.words import Sign
+from nbsubagents.verify.bound.reading.clues import Clues
+from nbsubagents.verify.bound.reading.numerals import Mark
+from nbsubagents.verify.bound.reading.words import Sign
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Match:
     verdict: Verdict
     reason: str = ""  # a sentence for the reader, which follows one that gives the value
     advice: str = ""  # for the agent alone
@@ -29,19 +29,19 @@ class Outcome:
         return self.verdict is Verdict.REPRODUCED
 
 
-HOLDS = Outcome(Verdict.REPRODUCED)
-DIFFERS = Outcome(
+HOLDS = Match(Verdict.REPRODUCED)
+DIFFERS = Match(
     Verdict.CONTRADICTED,
     advice="Write the figure that the expression gives, or bind the expression that you meant.",
 )
 
 
-def holds_if(condition: bool) -> Outcome:
+def holds_if(condition: bool) -> Match:
     return HOLDS if condition else DIFFERS
 
 
-def unsure(reason: str, advice: str) -> Outcome:
-    return Outcome(Verdict.UNSUPPORTED, reason, advice)
+def unsure(reason: str, advice: str) -> Match:
+    return Match(Verdict.UNSUPPORTED, reason, advice)
 
 
 UNREADABLE = unsure(

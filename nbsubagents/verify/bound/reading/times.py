@@ -7,12 +7,12 @@ from decimal import Decimal
 
 import regex
 
-from nbsubagents.verify.bound.amounts import states
-from nbsubagents.verify.bound.clues import Clues, exact
-from nbsubagents.verify.bound.numerals import numerals
-from nbsubagents.verify.bound.outcome import DIFFERS, Outcome, Reading, holds_if, unsure
-from nbsubagents.verify.bound.vocabulary import calendar, name_key, time_units
-from nbsubagents.verify.bound.words import in_digits
+from nbsubagents.verify.bound.reading.amounts import states
+from nbsubagents.verify.bound.reading.clues import Clues, exact
+from nbsubagents.verify.bound.reading.numerals import numerals
+from nbsubagents.verify.bound.reading.outcome import DIFFERS, Match, Reading, holds_if, unsure
+from nbsubagents.verify.bound.reading.vocabulary import calendar, name_key, time_units
+from nbsubagents.verify.bound.reading.words import in_digits
 
 Parts = dict[str, int]
 
@@ -65,7 +65,7 @@ def date_parts(iso: str) -> Parts:
     return parts
 
 
-def compare_date(text: str, parts: Parts, reading: Reading) -> Outcome:
+def compare_date(text: str, parts: Parts, reading: Reading) -> Match:
     """Every part that the figure shows must be the value's. It may leave parts out."""
     text = text.lower()
     if not re.search(r"\d", text) and _QUARTER.search(spelled := in_digits(text, fractions=False)):
@@ -111,7 +111,7 @@ def _marked_parts(text: str) -> tuple[Parts, str]:
 
 def _compare_bare_numbers(
     text: str, numbers: list[str], shown: Parts, parts: Parts, reading: Reading
-) -> Outcome:
+) -> Match:
     orders: tuple[str, ...] = _ORDERS_WITH_MONTH if "month" in shown else ("", *_ORDERS)
     is_day_first = reading.decimal == "," or re.search(r"\d\.\d", text)
     if re.search(r"\d(?:st|nd|rd|th)\b", text) and len(numbers) == 1:
@@ -160,7 +160,7 @@ def as_calendar_part(text: str, number: float, clues: Clues) -> Parts:
     return {"month": int(number)} if "month" in kinds else {}
 
 
-def compare_duration(text: str, seconds: float, reading: Reading) -> Outcome:
+def compare_duration(text: str, seconds: float, reading: Reading) -> Match:
     """ "3.2 days", "2 h 15 min" or "1 day 02:15:00", to the last unit that is shown."""
     text = text if re.search(r"\d", text) else in_digits(text)
     text = re.sub(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", r"\1 h \2 min \3 s", text)
