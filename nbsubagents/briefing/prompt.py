@@ -28,6 +28,7 @@ class Opening:
     roster: list[str] = field(default_factory=list)
     initial_prompt: str | None = None
     typed: bool = False
+    make: list[str] = field(default_factory=list)
     max_words: int | None = None
 
     def common_sections(self) -> list[Section]:
@@ -75,6 +76,12 @@ class Opening:
             )
         if self.typed:
             terms.append("Before your final message, hand in the result with the Result tool.")
+        if self.make:
+            terms.append(
+                f"Leave these variables in Python: {', '.join(self.make)}. The user gets the "
+                "statements that built them as a cell to keep, so write those as you would for a "
+                "colleague, seed anything random, and do not alter the shared variables."
+            )
         if self.max_words:
             terms.append(f"Your final message may have at most {self.max_words} words in all.")
         return [*terms, "The brief follows."]

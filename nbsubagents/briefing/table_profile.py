@@ -22,10 +22,13 @@ class Column:
     nulls: int | None = None
     span: tuple[object, object] | None = None
     head: Sequence[object] = ()
+    nulls_are_estimated: bool = False
 
     def describe(self) -> str:
         facts = [one_line(str(self.dtype), 60)]
-        if self.nulls is not None:
+        if self.nulls_are_estimated:
+            facts.append(f"about {self.nulls:,} nulls" if self.nulls else "no nulls in the sample")
+        elif self.nulls is not None:
             facts.append(plural(self.nulls, "null"))
         if self.span:
             facts.append(" to ".join(map(glimpse, self.span)))
@@ -42,7 +45,7 @@ def pandas_frame(frame: Any) -> str:
         ordered = values.dtype.kind in "iufmM" and nulls < len(values)
         span = (values.min(), values.max()) if ordered else None
         head = list(frame.iloc[:HEAD_ROWS, position])
-        columns.append(Column(name, values.dtype, nulls, span, head))
+        columns.append(Column(name, values.dtype, nulls * step, span, head, step > 1))
     notes, index = [], frame.index
     if type(index).__name__ != "RangeIndex" or index.name is not None:
         names, first = glimpse(list(index.names)), glimpse(list(index[:HEAD_ROWS]), 160)
@@ -61,7 +64,9 @@ def polars_frame(frame: Any) -> str:
         nulls = values.null_count()
         ordered = (values.dtype.is_numeric() or values.dtype.is_temporal()) and nulls < len(values)
         span = (values.min(), values.max()) if ordered else None
-        columns.append(Column(whole.name, whole.dtype, nulls, span, list(whole[:HEAD_ROWS])))
+        columns.append(
+            Column(whole.name, whole.dtype, whole.null_count(), span, list(whole[:HEAD_ROWS]))
+        )
     return _layout(frame.height, frame.columns, columns, step)
 
 
@@ -95,7 +100,7 @@ def _layout(
     lines = [f", {height} × {plural(len(names), 'column')}", *notes]
     if rows and step > 1:
         lines.append(
-            f"Nulls and ranges are of a sample: {-(-rows // step):,} evenly spaced rows, not all."
+            f"Ranges and estimates are of a sample: {-(-rows // step):,} evenly spaced rows."
         )
     lines += [column.describe() for column in columns]
     if len(names) > MAX_COLUMNS:

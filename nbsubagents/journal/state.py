@@ -196,7 +196,8 @@ class RunState:
         findings = self.findings
         return (
             self.status is Status.DONE
-            and bool(claims)
+            and bool(claims or findings.made)
+            and not any(made.problem for made in findings.made)
             and all(claim.verdict is Verdict.REPRODUCED for claim in claims)
             and not findings.unchecked
             and not findings.failures

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     with_notebook: bool
     returns: object
     checks: Sequence[Callable[[Any], object]] | None
+    make: Sequence[str] | str | None
     review: bool
     replicate: bool
     max_turns: int | None
@@ -60,6 +61,7 @@ class Brief(Record):
     with_notebook: bool = False
     returns: Any = None
     checks: list[Callable[[Any], object]] = []
+    make: list[str] = Field(default=[], max_length=20)
     review: bool = False
     replicate: bool = False
     max_turns: _Count | None = None
@@ -69,10 +71,18 @@ class Brief(Record):
     token_budget: _Count | None = None
     fresh: bool = False
 
-    @field_validator("allow", "checks", "extra_tools", mode="before")
+    @field_validator("allow", "checks", "extra_tools", "make", mode="before")
     @classmethod
     def _one_is_a_list(cls, given: object) -> object:
         return [given] if isinstance(given, str) or callable(given) else given
+
+    @field_validator("make")
+    @classmethod
+    def _are_names(cls, given: list[str]) -> list[str]:
+        names = [name.strip() for each in given for name in each.split(",")]
+        if not all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
+            raise ValueError("each must be the name of a Python variable")
+        return list(dict.fromkeys(names))
 
     @property
     def label(self) -> str:

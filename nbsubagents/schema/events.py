@@ -185,6 +185,7 @@ class Finished(BaseEvent):
     findings: Findings = Field(default_factory=Findings)
     variables: dict[str, StoredValue] = {}
     not_kept: dict[str, str] = {}  # variable to reason
+    history: Recipe | None = None  # all the statements that its last worker ran
     # What must still hold for a replay, over the whole tree.
     files: list[FileRead] = []
     searches: list[Search] = []

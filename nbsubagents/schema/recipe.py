@@ -63,6 +63,7 @@ class Computed(Record):
     steps: list[int] = []  # the places, in the recipe, of the steps that this value needs
     rows: str = ""  # for example "2,400 rows, 612 after the filter, 745 after the join"
     cautions: list[str] = []
+    changes: list[str] = []  # for a table that was made: how it differs from the shared one
     # For a value picked out of a small Series, dict or column: all of its numbers, by label.
     among: dict[str, float] = {}
 

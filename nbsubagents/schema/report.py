@@ -1,7 +1,7 @@
 """The parts of a report."""
 
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, JsonValue
 
@@ -148,12 +148,32 @@ class Unchecked(Record):
     span: tuple[int, int] | None = None
 
 
+class Recheck(NamedTuple):
+    """What `verify` made of a report."""
+
+    claims: list[Claim]
+    unchecked: list[Unchecked]  # with the figures that only a stale claim had backed
+    basis: list[str]  # sentences on what was really checked
+
+
 class Review(Record):
     """A second model's opinion of the method. It never changes a verdict."""
 
     run: str
     text: str
     status: Status
+
+
+class MadeVariable(Record):
+    """A variable that the agent was asked to leave."""
+
+    name: str
+    type: str = ""
+    problem: str = ""  # why its recipe does not rebuild it
+    recipe: str = ""  # the id of that recipe, and the places of the steps that it needs
+    steps: list[int] = []
+    changes: list[str] = []  # for a table: how it differs from the shared one
+    cautions: list[str] = []
 
 
 class Comparison(Record):
@@ -188,6 +208,7 @@ class Findings(Record):
 
     text: str = ""
     claims: list[Claim] = []  # those made of bound figures; the Claim tool's are events
+    made: list[MadeVariable] = []
     unchecked: list[Unchecked] = []
     from_brief: list[Unchecked] = []  # figures that only the brief backs
     questions: list[str] = []

@@ -35,6 +35,7 @@ class Offer:
     agent_types: Mapping[str, str] = field(default_factory=dict)  # with their descriptions
     skills: Mapping[str, Skill] = field(default_factory=dict)
     may_leave_sandbox: bool = False
+    claims_take_code: bool = False  # a model binds its figures instead, which costs it no turn
     result_schema: Json = field(default_factory=dict)
 
 

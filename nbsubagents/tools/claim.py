@@ -68,7 +68,9 @@ class ClaimTool(Tool[ClaimInput]):
         if "Agent" not in offer.tool_names:
             del properties["adopt"]
             schema["required"] = ["text"]
-        del properties["code"]  # still taken, from scripts and from runs that were offered it
+        if not offer.claims_take_code:  # it is still taken from a run that was once offered it
+            spec["description"] = re.sub(r"- `code`.*\n", "", spec["description"])
+            del properties["code"]
         if "Bash" not in offer.tool_names:
             spec["description"] = re.sub(r"- `command`.*\n", "", spec["description"])
             del properties["command"]

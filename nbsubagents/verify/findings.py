@@ -101,3 +101,26 @@ def _repeated(
 def _is_loose(item: Unchecked, proof: Proof | None, figures: list[Figure], decimal: str) -> bool:
     alone = Judged(f"= {item.text}", [], [], {}, "," if item.span and decimal == "," else ".")
     return not unbound(alone, None) or bool(unbound(alone, proof, figures))
+
+
+def no_longer_backed(claims: list[Claim], state: RunState) -> list[Unchecked]:
+    """A report's unchecked figures, with those whose backing has gone stale in `claims`."""
+    findings, stale = state.findings, [c for c in claims if c.verdict is Verdict.STALE]
+    if not stale:
+        return findings.unchecked
+    bound = [Unchecked(text="", reason="", span=f.span) for c in claims for f in c.figures]
+    unbound_ones = unbound(Judged(findings.text, [], bound, {}), None)
+    was_stated, still_stated = _stated(claims, Verdict.STALE), _stated(claims, Verdict.REPRODUCED)
+    lost = [i for i in unbound_ones if repeats(i, was_stated) and not repeats(i, still_stated)]
+    figures = [f for c in stale for f in c.figures if f.verdict is Verdict.STALE and f.span]
+    lost += [Unchecked(text=f.text, reason="", span=f.span) for f in figures if "\n" not in f.text]
+    known = {item.span for item in findings.unchecked}
+    reason = {"reason": "what backed it is stale"}
+    return findings.unchecked + [i.model_copy(update=reason) for i in lost if i.span not in known]
+
+
+def _stated(claims: list[Claim], verdict: Verdict) -> str:
+    """The text of the bound figures, and of the other claims, that have this verdict."""
+    parts: list[Claim | Figure] = [claim for claim in claims if not claim.figures]
+    parts += [figure for claim in claims for figure in claim.figures]
+    return "\n".join(part.text for part in parts if part.verdict is verdict)

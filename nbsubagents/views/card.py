@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,10 +11,11 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.judgement import judgements_in
 from nbsubagents.schema.question import Question
-from nbsubagents.schema.report import Actions, Claim, Findings, Status, Verdict
+from nbsubagents.schema.report import Actions, Claim, Findings, Recheck, Status, Verdict
 from nbsubagents.schema.text import plural
 from nbsubagents.views import words
 from nbsubagents.views.evidence import Exhibit, Exhibits
+from nbsubagents.views.inert import visible
 from nbsubagents.views.render import Bundle, bundle, fragment
 from nbsubagents.views.transcript import TranscriptLine, latest_steps, transcript
 
@@ -40,10 +40,10 @@ class Notice(NamedTuple):
     text: str
 
 
-def card_bundle(state: RunState, *, claims: Sequence[Claim] | None = None) -> Bundle:
-    """`claims` are the result of checking the report again, shown in place of the run's own."""
+def card_bundle(state: RunState, *, recheck: Recheck | None = None) -> Bundle:
+    """`recheck` is the result of checking the report again, shown in place of the run's own."""
     try:
-        return bundle("card", card=Card(state, claims))
+        return bundle("card", card=Card(state, recheck))
     except (KeyError, TypeError, AttributeError) as error:
         # The schema leaves a message's blocks open, and a stored run may have been edited.
         raise SubagentsError(f"The record of run {state.id} is damaged: {error!r}.") from error
@@ -56,14 +56,21 @@ def question_bundle(question: Question) -> Bundle:
 class Card:
     caveat = "Reproduced means that the evidence gives this result, not that the method is right."
 
-    def __init__(self, run: RunState, claims: Sequence[Claim] | None = None) -> None:
+    def __init__(self, run: RunState, recheck: Recheck | None = None) -> None:
         self.run = run
         # Read once: the run may finish on another thread while the card is drawn.
         self.finished = run.finished
         self.status = self.finished.status if self.finished else run.status
         self.findings = self.finished.findings if self.finished else Findings()
-        self.rechecked = claims is not None
-        self.claims = list(run.claims if claims is None else claims)
+        self.rechecked = recheck is not None
+        self.claims = recheck.claims if recheck else run.claims
+        self._basis = recheck.basis if recheck else []
+        if recheck:  # a stale bound figure has a mark of its own
+            bound = {
+                figure.span for claim in self.claims for figure in claim.figures if figure.span
+            }
+            unchecked = [item for item in recheck.unchecked if item.span not in bound]
+            self.findings = self.findings.model_copy(update={"unchecked": unchecked})
         self.replication = self.findings.replication
         self._exhibits = Exhibits(run, rechecked=self.rechecked)
         self.tally = words.tally(claim.verdict for claim in self.claims)
@@ -110,9 +117,7 @@ class Card:
     @property
     def remarks(self) -> list[Notice]:
         """Where the report came from, then the quieter notes."""
-        texts = [_DRIVERS.get(self.run.started.driver), self._replay, self._worktree]
-        if self.rechecked:
-            texts.insert(0, "Checked again on the present variables and files, with no model call.")
+        texts = [*self._basis, _DRIVERS.get(self.run.started.driver), self._replay, self._worktree]
         quiet = [note for note in self._notes if note.level != "warning"]
         if self.run.replayed:  # why it ran afresh then is no news now
             quiet = [note for note in quiet if not note.text.startswith("Not replayed")]
@@ -252,6 +257,20 @@ class Card:
     @property
     def recipes(self) -> list[str]:
         return [recipe.code() for recipe in self.run.recipes_of(self.claims)]
+
+    @cached_property
+    def made_cell(self) -> str:
+        """The code of the variables that were made, warning of changes to the shared ones."""
+        from nbsubagents.verify.variables_cell import variables_cell
+
+        names = [made.name for made in self.findings.made if not made.problem]
+        shared = dict.fromkeys(variable.name for variable in self.run.started.shared)
+        return variables_cell(self.run, names, shared) if names else ""
+
+    @property
+    def insert_arguments(self) -> str:
+        commands = ["notebook:insert-cell-below", "notebook:replace-selection"]
+        return json.dumps({"commands": commands, "args": {"text": visible(self.made_cell)}})
 
     @property
     def judgements(self) -> str:

@@ -9,6 +9,7 @@ from nbformat import v4
 
 from nbsubagents.journal.state import Call, RunState, text_of
 from nbsubagents.schema import events as ev
+from nbsubagents.schema.text import digest
 from nbsubagents.verify.cell import evidence_cell
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.inert import code_block, escape_markdown
@@ -32,10 +33,25 @@ def notebook_text(state: RunState) -> str:
         cells.append(v4.new_code_cell(evidence_cell(state.claims, state)))
     for cell in cells:
         cell.metadata["nbsubagents"] = {}  # searches pass over these, and they are no evidence
-    metadata = {"kernelspec": _KERNEL, "nbsubagents": {"run": state.id}}
+    metadata = {"kernelspec": _KERNEL, "nbsubagents": {"run": state.id, "cells": _sources(cells)}}
     notebook = v4.new_notebook(cells=cells, metadata=metadata)
     nbformat.validate(notebook)
     return str(nbformat.writes(notebook)) + "\n"
+
+
+def is_untouched_export(data: bytes, new_text: str) -> bool:
+    """Whether a file is an exported run whose cells nobody has edited, so it can be replaced."""
+    try:
+        old, new = (nbformat.reads(text, as_version=4) for text in (data.decode(), new_text))
+        # The first release did not record what it wrote.
+        written = old.metadata["nbsubagents"].get("cells", new.metadata["nbsubagents"]["cells"])
+        return bool(written == _sources(old.cells))
+    except (ValueError, KeyError, AttributeError, TypeError, nbformat.ValidationError):
+        return False
+
+
+def _sources(cells: list[Any]) -> str:
+    return digest([cell.source for cell in cells if cell.source.strip()])
 
 
 def _introduction(state: RunState, shared: list[str]) -> str:

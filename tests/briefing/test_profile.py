@@ -132,3 +132,13 @@ def test_a_value_that_fails_to_be_described_still_has_its_type():
             raise RuntimeError
 
     assert profile("x", Broken()) == "x: tests.Broken"
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [(pd.DataFrame, "about 1,000,000 nulls"), (pl.from_pandas, " 1,000,000 nulls")],
+)
+def test_the_nulls_of_a_sampled_table_are_those_of_the_whole(kind, said):
+    values = np.ones(2_500_000, dtype="float32")
+    values[:1_000_000] = np.nan
+    assert said in profile("big", kind(pd.DataFrame({"n": values})))

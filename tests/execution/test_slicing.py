@@ -55,7 +55,7 @@ def history_of(code, completed=None):
 @pytest.mark.parametrize("code", CASES)
 def test_a_recipe_keeps_what_is_needed_in_the_agents_layout(code):
     kept = [line for line in code.splitlines() if not line.endswith("# drop")]
-    steps = recipe_for(["x"], history_of(code)).steps
+    steps = recipe_for(["x"], history_of(code).recipe()).steps
     assert "\n".join(step.code for step in steps) == "\n".join(kept)
 
 
@@ -65,7 +65,9 @@ def test_statements_on_one_line_are_parted():
 
 
 def test_a_statement_that_raised_is_kept_only_for_what_it_may_have_done():
-    simple = recipe_for(["x"], history_of("x = 1\nx = wrong()\nx = 3", completed=1))
+    simple = recipe_for(["x"], history_of("x = 1\nx = wrong()\nx = 3", completed=1).recipe())
     assert [step.code for step in simple.steps] == ["x = 1"]
-    loop = recipe_for(["x"], history_of("x = []\nfor n in (1, 0): x.append(1 / n)", completed=1))
+    loop = recipe_for(
+        ["x"], history_of("x = []\nfor n in (1, 0): x.append(1 / n)", completed=1).recipe()
+    )
     assert [step.may_fail for step in loop.steps] == [False, True]

@@ -6,7 +6,11 @@ import pytest
 from pydantic import BaseModel
 
 import nbsubagents as nbs
+from nbsubagents.runtime.base import frontend
+from nbsubagents.schema.recipe import Computed, Proof
+from nbsubagents.verify.bound import Draft
 from tests.support.api import call, last_message, text
+from tests.support.cards import card
 
 MARCH = "orders[orders.month == 3].revenue.sum()"
 TRUE_CLAIM = call("Claim", text="March revenue was 240.", code=MARCH)
@@ -178,3 +182,49 @@ def test_the_reviewer_sees_the_evidence_but_not_the_reasoning(api, agents, order
     assert report.review.text == "Claim 1 ignores refunds."
     assert report.ok
     assert run.usage.input_tokens == 3000
+
+
+def test_verify_says_what_it_really_checked(spawn, orders, monkeypatch):
+    def rate() -> float:
+        return 1.5
+
+    worth = call("Claim", text="March is worth 360.", code=f"{MARCH} * rate_1")
+    answer = "March is worth 360, from [240]`=" + MARCH + "`. Yes, 240."
+    report = spawn([call("rate")], [worth], answer, extra_tools=[rate]).wait()
+    assert report.ok
+    monkeypatch.setattr(frontend.current(), "variables", lambda: {"orders": orders[:4]})
+    shown = " ".join(card(report.verify()).split())
+    assert "the object that was shared as `orders` (not the one that `orders` names now" in shown
+    assert "Your tools were not called again: `rate_1`" in shown
+
+    again = report.verify({"orders": orders[:4]})
+    assert "the `orders` that you passed" in card(again)
+    assert sorted(again.unchecked) == ["240", "360"]
+    assert "worth 360[?], from 240[stale]. Yes, 240[?]." in card(again)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "verdict"),
+    [
+        ("The change was [60]`=gap`.", "unsupported"),
+        ("Der Umsatz stieg um [60]`=gap`.", "unsupported"),
+        ("Der Umsatz sank um [60]`=-gap`.", "reproduced"),
+        ("Revenue fell by [60]`=gap`.", "reproduced"),
+        ("The change was [−60]`=gap`.", "reproduced"),
+    ],
+)
+def test_a_figure_cannot_drop_its_minus_sign(sentence, verdict):
+    values = {"gap": Computed(kind="number", value=-60), "-gap": Computed(kind="number", value=60)}
+    [figure] = Draft(sentence).judge(Proof(values=values)).figures
+    assert figure.verdict == verdict
+
+
+def test_an_export_that_was_edited_is_not_replaced(spawn, project):
+    (run := spawn("Fine.")).wait()
+    path = run.to_notebook(run.to_notebook("run.ipynb"))
+    path.write_text(path.read_text().replace("Fine.", "My own words."))
+    with pytest.raises(nbs.InputError, match="edited"):
+        run.to_notebook(path)
+    assert "My own words." in path.read_text()
+    with pytest.raises(nbs.InputError, match="to_html"):
+        run.to_notebook("run.html")

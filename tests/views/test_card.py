@@ -6,7 +6,7 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.effects import Command, Effects, FileRead
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
-from nbsubagents.schema.report import Review, Verdict
+from nbsubagents.schema.report import Recheck, Review, Verdict
 from nbsubagents.schema.usage import Usage
 from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle, question_bundle
@@ -166,7 +166,7 @@ def test_value_failures_review_notes_steering_and_worktree_are_all_shown():
 def test_a_second_check_replaces_the_verdicts_and_says_so():
     run = finish(claim(worked(), "It is 3.", code="len(orders)"), "It is 3.")
     stale = run.claims[0].model_copy(update={"verdict": Verdict.STALE, "detail": "It is now 4."})
-    bundle = card_bundle(run, claims=[stale])
+    bundle = card_bundle(run, recheck=Recheck([stale], [], ["Checked again."]))
     assert_says(bundle, "1 claim · 1 stale", "It is now 4.", "Checked again")
 
 

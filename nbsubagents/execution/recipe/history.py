@@ -2,10 +2,11 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from nbsubagents.execution.worker import Execution
-from nbsubagents.schema.recipe import Step
+from nbsubagents.schema import events as ev
+from nbsubagents.schema.recipe import Recipe, Step
 from nbsubagents.schema.text import encodable
 
 
@@ -28,8 +29,25 @@ class History:
                 self.interrupted.add(len(self.steps))
             self.steps.append(Step(code=statements[execution.completed], may_fail=True))
 
+    def recipe(self) -> Recipe:
+        """Every step that can be run again."""
+        return Recipe(steps=[s for n, s in enumerate(self.steps) if n not in self.interrupted])
+
     def clear(self) -> None:
         self.steps, self.interrupted = [], set()
+
+
+def history_of(events: Sequence[ev.Event]) -> Recipe:
+    """All that the last worker of an ended run ran, from its journal."""
+    for event in reversed(events):
+        if isinstance(event, ev.Finished) and event.history:
+            return event.history
+    # The first release did not record this. Its calls that ran without an error come close.
+    succeeded = {e.call for e in events if isinstance(e, ev.ToolFinished) and e.outcome == "ok"}
+    blocks = [block for e in events if isinstance(e, ev.Replied) for block in e.content]
+    calls = [b["input"] for b in blocks if b.get("name") == "Python" and b.get("id") in succeeded]
+    statements = (text for call in calls for text in _statements(str(call.get("code"))))
+    return Recipe(steps=[Step(code=text) for text in statements])
 
 
 def parse(code: str) -> ast.Module:

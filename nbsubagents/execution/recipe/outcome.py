@@ -78,6 +78,7 @@ class Evaluated(Ending):
     sorted: Rows | None = None
     rows: Text = ""
     cautions: Annotated[list[Text], AfterValidator(lambda cautions: cautions[:10])] = []
+    changes: list[Text] = Field(default=[], max_length=20)
     among: dict[Text, FiniteFloat] = Field(default={}, max_length=context.MAX_AMONG)
 
     @model_validator(mode="after")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from nbsubagents.execution.child.recipe.made import MADE
+from nbsubagents.execution.child.recipe.whole import WHOLE
 from nbsubagents.execution.recipe import outcome
 from nbsubagents.execution.recipe.history import History
 from nbsubagents.execution.recipe.outcome import Ending, Evaluated, Fresh, Live, Rerun, Table
@@ -224,7 +226,8 @@ class _Prover:
 
     async def _find_typed(self) -> None:
         rebuilt = {}
-        for case in self._open():
+        # A function or a setting that the agent was asked to make need not follow the data.
+        for case in (c for c in self._open() if not c.expression.startswith((MADE, WHOLE))):
             needs = [place for place in case.needs if place not in self._interrupted]
             work = (p for p in needs if not self._steps[p].code.startswith(("import ", "from ")))
             seconds = case.fresh.seconds + sum(self._seconds.get(place, 0) for place in work)
@@ -267,7 +270,7 @@ def _as_the_agent_saw(case: _Case) -> Evaluated:
 
 def _computed(found: Evaluated) -> Computed:
     value = found.value.model_dump() if isinstance(found.value, Table) else found.value
-    shown = found.model_dump(include={"kind", "rows", "cautions", "among"})
+    shown = found.model_dump(include={"kind", "rows", "cautions", "changes", "among"})
     return Computed.model_validate({**shown, "value": value})
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from nbsubagents.execution.recipe.effects import RANDOM, NameUse, effects_of
-from nbsubagents.execution.recipe.history import History, parse
+from nbsubagents.execution.recipe.history import parse
 from nbsubagents.schema.recipe import Recipe, Step
 
 
@@ -36,6 +36,11 @@ class Slicer:
         self.changed: list[set[str]] = []  # the names whose values each step may have altered
         for place, step in enumerate(steps):
             self._add(place, step)
+
+    @property
+    def bound(self) -> list[str]:
+        """The names that the steps assign, define or import."""
+        return [n for n, found in self._variables.items() if found.bound_by and n.isidentifier()]
 
     def steps_for(self, expression: str) -> list[int]:
         """The places of the steps that must run before the expression, in order."""
@@ -130,8 +135,8 @@ class Slicer:
         )
 
 
-def recipe_for(names: Iterable[str], history: History) -> Recipe:
+def recipe_for(names: Iterable[str], everything: Recipe) -> Recipe:
     """The steps that rebuild these names or expressions. Nothing is run, so nothing is proved."""
-    slicer = Slicer(history.steps)
-    places = {place for name in names for place in slicer.steps_for(name)} - history.interrupted
-    return Recipe(steps=[history.steps[place] for place in sorted(places)])
+    slicer = Slicer(everything.steps)
+    places = {place for name in names for place in slicer.steps_for(name)}
+    return Recipe(steps=[everything.steps[place] for place in sorted(places)])

@@ -13,7 +13,7 @@ NUMBERS = {
     "--timeout": float,
     "--budget": float,
 }
-REPEATABLE = ("--share", "--tools", "--extra-tools", "--allow", "--check")
+REPEATABLE = ("--share", "--tools", "--extra-tools", "--allow", "--check", "--make")
 WORDS = ("--name", "--description", "--model", "--effort", "--permission-mode", "--isolation")
 EXPRESSIONS = ("--returns", "--each")
 FLAGS = (*REPEATABLE, *WORDS, *EXPRESSIONS, *NUMBERS, *SWITCHES)

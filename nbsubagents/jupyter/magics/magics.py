@@ -35,7 +35,7 @@ class SubagentMagics(Magics):
             %%agent [TYPE] [flags]          %agent [@TYPE] [flags] brief
             brief
 
-        Data      --share a,b   --each EXPR   --with-notebook   --extra-tools f,g
+        Data      --share a,b   --each EXPR   --with-notebook   --extra-tools f,g   --make a,b
         Agent     --model M   --effort E   --tools A,B   --name N   --description TEXT
         Access    --allow RULE   --permission-mode MODE   --isolation worktree|remote
         Checks    --returns TYPE   --check FUNCTION   --review   --replicate   --max-words N

@@ -22,6 +22,7 @@ def spawn_options(line: Line, namespace: dict[str, Any]) -> dict[str, Any]:
     options["share"] = {name: _variable(name, namespace) for name in _names(line, "--share")}
     options["extra_tools"] = [evaluate(name, namespace) for name in _names(line, "--extra-tools")]
     options["checks"] = [evaluate(name, namespace) for name in _names(line, "--check")]
+    options["make"] = _names(line, "--make")
     options["allow"] = line.flags.get("--allow")
     if "--tools" in line.flags:
         options["tools"] = ", ".join(line.flags["--tools"])

@@ -237,7 +237,7 @@ class Agent:
         variables = {name: value for old in earlier for name, value in old.variables.items()}
         for name in session.not_kept:
             variables.pop(name, None)
-        stock = {"files": files, "searches": searches}
+        stock = {"files": files, "searches": searches, "history": session.last_history}
         kept = {"variables": variables | session.kept, "not_kept": session.not_kept}
         return ending.model_copy(update={**stock, **kept})
 

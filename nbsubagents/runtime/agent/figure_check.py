@@ -16,6 +16,7 @@ from nbsubagents.schema.recipe import Proof
 from nbsubagents.schema.report import Findings, Unchecked, Verdict
 from nbsubagents.verify.bound import Draft, Judged, Part
 from nbsubagents.verify.findings import Submission, findings_for
+from nbsubagents.verify.made import expression_for, judge_made
 from nbsubagents.verify.result_fields import IN_THE_RESULT, ResultFields
 
 _NO_PYTHON = "A figure can be bound only by an agent that may run Python."
@@ -50,7 +51,8 @@ class FigureCheck:
         """Run the recipe behind the message's bindings, once, and judge every figure by it."""
         draft = await asyncio.to_thread(Draft, message, fills_blanks=self._spec.fills_blanks)
         fields, proof, refusal = self.result_fields, None, ""
-        if expressions := [*draft.expressions, *(fields.expressions if fields else [])]:
+        expressions = [*draft.expressions, *(fields.expressions if fields else [])]
+        if expressions := [*expressions, *map(expression_for, self._spec.brief.make)]:
             try:
                 proof = await self._prove(expressions)
             except (Denied, ToolError) as error:
@@ -84,7 +86,9 @@ class FigureCheck:
             result_claims, value = [], without_judgements(handed_in, state.started.returns or {})
         given = "\n".join([control.users_words(), state.started.brief, *state.told_by("parent")])
         submission = Submission(self._judged, proof, value, result_claims)
-        return findings_for(submission, state, self._spec.scope, given)
+        made = [judge_made(name, proof, refusal) for name in self._spec.brief.make]
+        findings = findings_for(submission, state, self._spec.scope, given)
+        return findings.model_copy(update={"made": made})
 
     def failing(self, findings: Findings) -> list[Unchecked]:
         """The bound figures that the agent could mend, each with the cause and some advice."""
@@ -103,6 +107,11 @@ class FigureCheck:
             or (not figure.span and claim.verdict is not Verdict.REPRODUCED)
         ]
         return failing + self._judged.malformed
+
+    def not_made(self, findings: Findings) -> list[str]:
+        """A sentence for each variable that the agent was asked for and could still make."""
+        missing = [made for made in findings.made if made.problem and not self._refusal]
+        return [f"`{made.name}` is not rebuilt by your code. {made.problem}" for made in missing]
 
     def complaints(self, items: list[Unchecked]) -> list[Complaint]:
         """The items, gathered under the numbered parts of the message that they are in."""

@@ -106,6 +106,7 @@ def system_prompt(spec: AgentSpec, tool_names: list[str]) -> list[Json]:
 def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
     launch, definition, brief = spec.launch, spec.definition, spec.brief
     terms = Opening(brief.text, typed=spec.result_type is not None, max_words=brief.max_words)
+    terms.make = brief.make
     if spec.fork_of:
         return terms
     terms.profiles = dict(spec.data.profiles)

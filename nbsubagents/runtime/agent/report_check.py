@@ -152,6 +152,7 @@ class ReportCheck:
         failures = (
             [self._no_result()] if self._lacks_result else await self._failed_checks(findings)
         )
+        failures += self._figures.not_made(findings)
         most = self._spec.brief.max_words
         if most and (words := count_words(findings.text)) > most:
             failures.append(f"The report has {words} words, and the limit is {most}.")

@@ -56,6 +56,7 @@ class Toolbox:
             agent_types=self._types() if "Agent" in self.names else {},
             skills=self._skills() if "Skill" in self.names else {},
             may_leave_sandbox=spec.sandboxed and spec.can_write,
+            claims_take_code="Python" in self.names and spec.choice.model.driver == "human",
             result_schema=spec.result_type.schema if spec.result_type else {},
         )
 

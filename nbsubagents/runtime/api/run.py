@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Generator, Mapping
 from concurrent.futures import wait
+from mimetypes import guess_type
 from pathlib import Path
 from typing import Any, Protocol, Unpack
 
@@ -14,11 +15,12 @@ from nbsubagents.git import worktree as worktrees
 from nbsubagents.journal.codec import to_line
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
-from nbsubagents.runtime.base import background
+from nbsubagents.runtime.base import background, frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
+from nbsubagents.runtime.report.cells import offer
 from nbsubagents.runtime.report.report import Report
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
@@ -269,22 +271,57 @@ class Run:
             raise InputError(f"The agent left {name!r} as you shared it, so it was not stored.")
         raise InputError(unknown("variable", name, stored))
 
+    def to_cell(self, *names: str) -> str:
+        """Return the code that rebuilds some of the agent's variables from your own.
+
+        This is how a function or a fitted model comes back. In a notebook the code is also inserted
+        as a new cell, which is not run: a model wrote it, so read it first. Its first lines warn
+        you if it would overwrite or alter a variable of yours.
+
+        Parameters
+        ----------
+        *names : str
+            The agent's variables. By default, those that `make` asked for.
+
+        Examples
+        --------
+        >>> run = nbs.spawn("Total each month.", "analyst", share={"orders": orders}, make="totals")
+        >>> report = run.wait()
+        >>> code = run.to_cell("totals")
+        """
+        from nbsubagents.verify.variables_cell import variables_cell
+
+        made = self._finished("Its code can be taken when it ends").findings.made
+        if not (wanted := list(dict.fromkeys(names)) or [variable.name for variable in made]):
+            raise InputError('Name the variables that you want, as in run.to_cell("model").')
+        return offer(variables_cell(self._state, wanted, frontend.current().variables()))
+
     def to_notebook(self, path: str | os.PathLike[str]) -> Path:
         """Write the run as a notebook: the brief, each step, the report, and its checks.
 
         Parameters
         ----------
         path : str or path
-            The file to write, which is also returned.
+            The file to write, which is also returned. An earlier export is replaced only if you
+            have not edited it.
         """
-        from nbsubagents.views.notebook import notebook_text
+        from nbsubagents.views.notebook import is_untouched_export, notebook_text
 
         self._finished("It can be exported when it ends")
         target = Path(path).expanduser()
+        if target.suffix != ".ipynb" and guess_type(target)[0] not in (None, "application/json"):
+            raise InputError(
+                f"A notebook's name ends in .ipynb, not {target.suffix}. "
+                "For a web page, use report.to_html()."
+            )
+        text = notebook_text(self._state)
         try:
-            if target.exists() and b'"nbsubagents": {' not in target.read_bytes()[-2000:]:
-                raise InputError(f"{path} exists and is not an exported run. Choose another name.")
-            target.write_text(notebook_text(self._state), encoding="utf-8")
+            if target.exists() and not is_untouched_export(target.read_bytes(), text):
+                raise InputError(
+                    f"{path} exists and is not an exported run, or has been edited since. "
+                    "Choose another name."
+                )
+            target.write_text(text, encoding="utf-8")
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror}.") from None
         return target

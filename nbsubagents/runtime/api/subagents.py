@@ -93,6 +93,9 @@ class Subagents(Settings):
             Any type that pydantic can validate. The result is `report.value`.
         checks : list of functions, optional
             Your own tests. Each is given the report, and a failure sends the report back.
+        make : list of str, optional
+            Variables that the agent must leave, such as a function, a table or a fitted model.
+            `run.to_cell()` gives the code that rebuilds them.
         review : bool, default False
             Have a second agent give its opinion of the method.
         replicate : bool, default False

@@ -17,6 +17,7 @@ from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief
+from nbsubagents.schema.report import Recheck
 
 
 class RunControl:
@@ -44,6 +45,7 @@ class RunControl:
         self.stop_reason: str | None = None
         self.stopped_by_user = False
         self.stopping = asyncio.Event()
+        self.last_recheck: Recheck | None = None  # what `verify` last made of its report
         self.replayed_tells = 0  # how many of the user's stored messages have been given again
         self._children: dict[Journal, RunControl] = {}
         self._inbox: list[ev.Told] = []

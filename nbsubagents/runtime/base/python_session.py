@@ -65,6 +65,7 @@ class PythonSession:
         self._recorded = state.recorded_values
         self._loaded: dict[str, tuple[str, bytes]] = {}
         self._history = History()
+        self.last_history: Recipe | None = None  # of the worker that ended last
         self._busy = asyncio.Lock()
         self._seated = False
         self._vacated = False
@@ -238,6 +239,7 @@ class PythonSession:
                     self.kept[name] = await asyncio.to_thread(self._save, kind, data)
             finally:
                 await self._worker.close()
+                self.last_history = self._history.recipe()
                 self._history.clear()
                 self._seated = False
                 self._seats.leave(self)

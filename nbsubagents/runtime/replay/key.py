@@ -32,6 +32,7 @@ def identity_of(spec: AgentSpec) -> Identity:
         "isolation": spec.own_isolation,
         "returns": spec.result_type and spec.result_type.schema,
         "checks": [[functions.source(check), functions.inputs(check)] for check in brief.checks],
+        "make": brief.make,
         "review": brief.review,
         "replicate": brief.replicate,
         "max_turns": limits.max_turns,

@@ -1,7 +1,8 @@
 """Checking a finished report's claims against today's variables and files."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.git import worktree as worktrees
@@ -18,10 +19,10 @@ from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.brief import check_share, make_brief
 from nbsubagents.schema.errors import InputError, unknown
-from nbsubagents.schema.report import Claim
+from nbsubagents.schema.report import Claim, Recheck
 from nbsubagents.verify.bound import judge_again
 from nbsubagents.verify.checker import ClaimChecker
-from nbsubagents.verify.findings import with_cautions
+from nbsubagents.verify.findings import no_longer_backed, with_cautions
 
 
 def recheck(
@@ -30,7 +31,7 @@ def recheck(
     state: RunState,
     share: Mapping[str, object] | None,
     allow: Sequence[str] | str,
-) -> list[Claim]:
+) -> Recheck:
     """The claims of `state` with new verdicts. Their code has the permissions of their launch."""
     origin, rules = control.top.brief, [allow] if isinstance(allow, str) else list(allow)
     options: dict[str, object] = {"allow": rules}
@@ -50,7 +51,13 @@ def recheck(
             raise InputError(
                 f'`{name}` is no longer in memory. Pass it: verify(share={{"{name}": ...}}).'
             )
-        return result_of(_recheck(launch, control, state, data, code))
+        claims = result_of(_recheck(launch, control, state, data, code))
+        sources = [_source(variable, given) for variable in control.variables if code]
+        return Recheck(
+            claims,
+            no_longer_backed(claims, state),
+            [_checked_on(sources), *_not_checked(state, code)],
+        )
     finally:
         data.release()
 
@@ -63,11 +70,42 @@ def code_behind(state: RunState) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _as_it_is_now(variable: Variable, given: Mapping[str, object]) -> Variable:
+def _present_value(variable: Variable, given: Mapping[str, object]) -> object:
     value = given.get(variable.name, variable.value())
-    if value is GONE:
-        value = frontend.current().variables().get(variable.name, GONE)
+    return frontend.current().variables().get(variable.name, GONE) if value is GONE else value
+
+
+def _as_it_is_now(variable: Variable, given: Mapping[str, object]) -> Variable:
+    value = _present_value(variable, given)
     return variable if value is GONE else capture({variable.name: value})[0]
+
+
+def _source(variable: Variable, given: Mapping[str, object]) -> str:
+    """Which value of a shared variable is checked, in words."""
+    name, value = variable.name, _present_value(variable, given)
+    present = frontend.current().variables().get(name, GONE)
+    if value is GONE:
+        return f"the snapshot of `{name}` from the launch"
+    if value is present:
+        return f"the present `{name}`"
+    if name in given:
+        return f"the `{name}` that you passed"
+    other = "" if present is GONE else f" (not the one that `{name}` names now; %verify uses that)"
+    return f"the object that was shared as `{name}`{other}"
+
+
+def _checked_on(sources: list[str]) -> str:
+    return f"Checked again, with no model call, on {', '.join([*sources, 'the present files'])}."
+
+
+def _not_checked(state: RunState, code: str) -> Iterator[str]:
+    """Sentences on the evidence that is as old as the report."""
+    if old := [f"`{name}`" for name in state.recorded_values if name in re.findall(r"\w+", code)]:
+        yield f"Your tools were not called again: {', '.join(old)} is what they gave at the time."
+    if any(claim.evidence.command for claim in state.claims):
+        yield "Commands were not run again."
+    if any(re.match("https?://", claim.evidence.source or "") for claim in state.claims):
+        yield "Web pages were not fetched again."
 
 
 async def _recheck(

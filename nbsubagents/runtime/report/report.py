@@ -9,12 +9,22 @@ from functools import cached_property
 from typing import Any
 
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.report.cells import offer
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import RunError
-from nbsubagents.schema.report import Actions, Claim, Figure, Findings, Replication, Review, Status
+from nbsubagents.schema.report import (
+    Actions,
+    Claim,
+    Figure,
+    Findings,
+    Recheck,
+    Replication,
+    Review,
+    Status,
+    Verdict,
+)
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import ResultType
 from nbsubagents.views.card import card_bundle
@@ -38,7 +48,7 @@ class Report:
         self._state: RunState = control.state.as_it_is()
         if draft:  # what the user's checks are shown
             self._state.finished = ev.Finished(status=Status.DONE, findings=draft)
-        self._rechecked: list[Claim] | None = None
+        self._rechecked: Recheck | None = None
 
     @property
     def text(self) -> str:
@@ -65,7 +75,7 @@ class Report:
     def claims(self) -> list[Claim]:
         """Each statement that was checked, as a `Claim` with its evidence and verdict."""
         state = self._state
-        return state.with_code(state.claims if self._rechecked is None else self._rechecked)
+        return state.with_code(state.claims if self._rechecked is None else self._rechecked.claims)
 
     @property
     def figures(self) -> list[Figure]:
@@ -80,7 +90,8 @@ class Report:
     @property
     def unchecked(self) -> list[str]:
         """The figures and citations in the text that nothing backs, as they were written."""
-        return list(dict.fromkeys(item.text for item in self._state.findings.unchecked))
+        items = self._rechecked.unchecked if self._rechecked else self._state.findings.unchecked
+        return list(dict.fromkeys(item.text for item in items))
 
     @property
     def from_brief(self) -> list[str]:
@@ -125,7 +136,7 @@ class Report:
     def ok(self) -> bool:
         """Whether everything that can be checked held up.
 
-        That means that the run is done, it has at least one claim, all claims are reproduced, no
+        That means that the run is done, it has a claim or a made variable, all are reproduced, no
         figure is unchecked, and none of your own checks failed. It does not show that the method
         is right.
         """
@@ -153,7 +164,9 @@ class Report:
         from nbsubagents.runtime.report.recheck import recheck
 
         again = copy.copy(self)
-        again._rechecked = recheck(self._resources, self._control, self._state, share, allow)
+        again._rechecked = self._control.last_recheck = recheck(
+            self._resources, self._control, self._state, share, allow
+        )
         return again
 
     def to_cell(self) -> str:
@@ -163,9 +176,15 @@ class Report:
         """
         from nbsubagents.verify.cell import evidence_cell
 
-        code = evidence_cell(self.claims, self._state)
-        frontend.current().insert_cell(code)
-        return code
+        # `%verify audit` leaves `audit.report` as it is, but what it found stale is not asserted.
+        latest = self._rechecked or self._control.last_recheck
+        stale = {
+            (c.number, c.text): c
+            for c in (latest.claims if latest else [])
+            if c.verdict is Verdict.STALE
+        }
+        claims = [stale.get((claim.number, claim.text), claim) for claim in self.claims]
+        return offer(evidence_cell(claims, self._state))
 
     def __str__(self) -> str:
         return self.text
@@ -174,4 +193,4 @@ class Report:
         return f"<Report ok={self.ok} claims={len(self.claims)} {one_line(self.text, 60)!r}>"
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
-        return card_bundle(self._state, claims=self._rechecked)
+        return card_bundle(self._state, recheck=self._rechecked)

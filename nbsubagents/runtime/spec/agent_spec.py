@@ -233,6 +233,8 @@ class AgentSpec:
             raise InputError("A worktree needs `root` to be the top of a git repository.")
         if self.own_isolation == "remote":
             launch.resources.cluster()
+        if self.brief.make and "Python" not in self.toolset.names:
+            raise InputError(f"`make` needs the Python tool, which {self.definition.name} lacks.")
         model.check(self.definition.name, self.brief.text)
         if model.driver == "human" and not launch.can_ask:
             raise InputError(

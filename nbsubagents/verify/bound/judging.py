@@ -19,6 +19,10 @@ from nbsubagents.verify.bound.surroundings import Surroundings
 NO_TABLE = "*(This table could not be computed.)*"
 
 _NOT_EVALUATED = Computed(kind="nothing", fault="error", reason="The expression was not evaluated.")
+_UNSIGNED = unsure(
+    "The value is negative, and the figure has no minus sign.",
+    "Write the sign or, where your words give the direction, bind the negated value: `=-change`.",
+)
 _WORST_FIRST = (Verdict.CONTRADICTED, Verdict.STALE, Verdict.UNSUPPORTED, Verdict.REPRODUCED)
 
 
@@ -98,6 +102,8 @@ class Judge:
                     figure.decimal, around.before(figure.span[0]), after, reading.clues
                 )
             outcome = compare_in_report(figure.text, computed, reading)
+            if outcome.holds and _lacks_its_sign(figure, computed, around):
+                outcome = _UNSIGNED
         if not (outcome.holds or detail):
             gives = f"The expression gives {described(computed.value, computed.kind)}."
             detail = f"{gives} {outcome.reason}".strip()
@@ -125,6 +131,13 @@ class Judge:
                 "cautions": list(dict.fromkeys(cautions)),
             }
         )
+
+
+def _lacks_its_sign(figure: Figure, computed: Computed, around: Surroundings) -> bool:
+    value: Any = computed.value
+    is_negative = computed.kind == "number" and value < 0
+    is_zero = not re.search(r"[1-9]", plain(figure.text))
+    return is_negative and not is_zero and bool(figure.span and around.drops_a_sign(figure.span))
 
 
 def _fault(computed: Computed) -> Match | None:
@@ -155,15 +168,25 @@ def _again(old: Figure, judge: Judge, around: Surroundings) -> Figure:
     new, _ = judge.judge(old, around)
     was = old.value if old.was is None else old.was
     update: dict[str, object] = {"was": was}
+    is_reversed = (
+        tables.is_number(was) and tables.is_number(new.value) and _differ_in_sign(was, new.value)
+    )
     if old.text == NO_TABLE:  # the reader has seen no table that could now be borne out
         update |= {"verdict": old.verdict, "detail": old.detail}
-    elif old.verdict in (Verdict.REPRODUCED, Verdict.STALE) and new.verdict is not HOLDS.verdict:
+    elif old.verdict in (Verdict.REPRODUCED, Verdict.STALE) and (
+        is_reversed or new.verdict is not HOLDS.verdict
+    ):
         if _fault(judge.computed(old.expression)):
             detail = f"It was {described(was, old.kind)}. {new.detail}"
         else:
             detail = _change(was, new)
         update |= {"verdict": Verdict.STALE, "detail": detail}
     return new.model_copy(update=update)
+
+
+def _differ_in_sign(was: Any, now: Any) -> bool:
+    """ "Fell 12%" states the size of 0.12 and of -0.12, so only this shows that it has turned."""
+    return bool(was * now < 0)
 
 
 def _change(was: Any, new: Figure) -> str:

@@ -6,10 +6,13 @@ from bisect import bisect_left, bisect_right
 from nbsubagents.verify.bound.reading.numerals import Mark, plain
 from nbsubagents.verify.bound.reading.vocabulary import scales, shares, time_units
 from nbsubagents.verify.bound.reading.words import Sign, hedge_ending
+from nbsubagents.verify.english.wording import read
 
 _TABLE = re.compile(r"^[ \t>]*\|.*(?:\n[ \t>]*\|.*)+", re.MULTILINE)
 _HEADING_UNIT = re.compile(r"[%‰]|(?<=[(\[$€£])\w|(?<=\bin )\w|(?<=, )\w")
 _RANGE_TAIL = re.compile(r"[*_]{0,3}(?:(?: ?[-–] ?| \w{1,3} )[-+]?\d[\d.,]{0,20})?[*_]{0,3}[ -]?")
+_SIGNED = re.compile(r"[-−–<≤▲△]|\([^()]*\)|minus|negative")
+_REACH = 120
 
 
 class Surroundings:
@@ -21,6 +24,17 @@ class Surroundings:
 
     def before(self, start: int) -> Sign:
         return hedge_ending(self.text[max(start - 30, 0) : start].rpartition("\n")[2])
+
+    def drops_a_sign(self, span: tuple[int, int]) -> bool:
+        """Whether a negative value's figure has no minus, and no English word that means one."""
+        start, end = span
+        if _SIGNED.search(self.text[start:end]) or self.text[max(start - 1, 0) : start] == "-":
+            return False
+        left = max(start - _REACH, 0)
+        near = [
+            n for n in read(self.text[left : end + _REACH]) if n.start < end - left <= n.end + 12
+        ]
+        return not any(n.direction < 0 or n.leaning < 0 or n.magnitude or n.is_loss for n in near)
 
     def after(self, end: int, decimal: Mark, *, of_time: bool = False) -> str:
         """The unit after the figure or its range, or else in the heading of its column or row."""

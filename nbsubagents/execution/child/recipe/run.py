@@ -17,6 +17,7 @@ from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.child.claims.data import Perturbation
 from nbsubagents.execution.child.recipe.clock import Clock, Late
 from nbsubagents.execution.child.recipe.context import Context, numbers_by_label, picked_from
+from nbsubagents.execution.child.recipe.made import MADE, MadeValue
 from nbsubagents.execution.child.recipe.progress import announce
 from nbsubagents.execution.child.recipe.rows import RowTracer
 from nbsubagents.execution.child.recipe.values import Described, Unfit, describe
@@ -68,6 +69,7 @@ class _Rerun:
         clock = Clock(self._job["seconds"])
         steps = [self._run_step(place, clock) for place in range(len(self._job["steps"]))]
         evaluator = _Evaluator(self._namespace, clock, self._unloaded)
+        evaluator.originals = {name: read for name, read in readers.items() if name in self._words}
         values = []
         for piece, expression in enumerate(self._job["expressions"], len(steps)):
             with self._watching(expression):
@@ -128,6 +130,7 @@ class _Evaluator:
     ) -> None:
         self._namespace, self._clock, self._unloaded = namespace, clock, unloaded or {}
         self._room = MAX_BYTES
+        self.originals: dict[str, Callable[[], object]] = {}  # what a made table is compared with
 
     def value_of(self, expression: str, piece: int) -> Described:
         announce(piece)
@@ -154,7 +157,10 @@ class _Evaluator:
         scope = {alias: sys.modules[name] for alias, name in ALIASES.items() if name in sys.modules}
         scope |= self._namespace
         program = compile(ast.fix_missing_locations(tree), "<expression>", "eval")
-        value = eval(program, {**scope, WHOLE: Whole} if WHOLE in expression else scope)
+        scope |= {WHOLE: Whole, MADE: MadeValue}
+        value = eval(program, scope)
+        if isinstance(value, MadeValue):
+            return value.describe(self.originals)
         described = value.describe() if isinstance(value, Whole) else describe(value)
         if pick and described["kind"] not in ("list", "table"):
             with contextlib.suppress(Exception):

@@ -1,0 +1,19 @@
+"""Code that is offered to the user as a new cell."""
+
+from collections.abc import Mapping
+
+from nbsubagents.runtime.base import frontend
+from nbsubagents.views.inert import code_block, visible
+
+
+class CellText(str):
+    """The text of a cell. It is an ordinary string, but a notebook shows it as code."""
+
+    def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
+        return {"text/markdown": code_block(self, "python"), "text/plain": visible(self)}
+
+
+def offer(code: str) -> CellText:
+    """Insert the code below the running cell, unless the notebook has it already."""
+    frontend.current().insert_cell(code)
+    return CellText(code)
