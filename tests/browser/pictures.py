@@ -54,6 +54,7 @@ def stage(notebook):
     notebook.run(SETUP)
     card = notebook.run(AUDIT)
     expect(card.locator(".nbs-prose")).to_be_visible()
+    card.locator(".nbs-shown").first.click()
     yield "card", card
     team = notebook.run(TEAM)
     tree = notebook.run("%agents")

@@ -14,29 +14,18 @@
               axes.set(xlabel="weight (lb)", ylabel="mpg", ylim=(0, 50))
               axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
               axes.spines[["top", "right"]].set_visible(False)
-    - calls:
-        - Claim:
-            text: Mean mileage rose by 13.4 mpg.
+        - Python:
             code: |
               rated = cars.dropna(subset="Miles_per_Gallon")
-              mileage = rated.groupby(rated.Year.dt.year).Miles_per_Gallon.mean()
-              mileage[1982] - mileage[1970]
-        - Claim:
-            text: Mean weight fell by 26%.
-            code: |
-              rated = cars.dropna(subset="Miles_per_Gallon")
-              weight = rated.groupby(rated.Year.dt.year).Weight_in_lbs.mean()
-              weight[1982] / weight[1970] - 1
-        - Claim:
-            text: Mean horsepower fell by 60%.
-            code: |
-              rated = cars.dropna(subset="Miles_per_Gallon")
-              power = rated.groupby(rated.Year.dt.year).Horsepower.mean()
-              power[1982] / power[1970] - 1
+              rated.describe()
+              by_year = rated.groupby(rated.Year.dt.year).mean(numeric_only=True)
+              change = by_year.loc[1982] / by_year.loc[1970] - 1
+              gain = by_year.Miles_per_Gallon[1982] - by_year.Miles_per_Gallon[1970]
+              change
     - seconds: 3
       say: >-
-        **Mean mileage rose by 13.4 mpg as cars became smaller.** Mean weight fell by 26%, and mean
-        horsepower fell by 60%.
+        **Mean mileage rose by [13.4]`=gain` mpg as cars became smaller.** Mean weight fell by
+        [26%]`=-change.Weight_in_lbs`, and mean horsepower fell by [39%]`=-change.Horsepower`.
 
 - brief: Draft the forecast
   turns:
