@@ -35,7 +35,7 @@ def test_events_are_the_lines_of_the_journal_and_git_ignores_them(agents, projec
     run.wait()
     lines = journal_of(project, run).read_text(encoding="utf-8").splitlines()
     assert run.events == [json.loads(line) for line in lines]
-    assert run.events[0]["format"] == 1
+    assert run.events[0]["format"] == 2
     assert subprocess.check_output(["git", "status", "--porcelain"]) == b""
 
 
@@ -112,8 +112,8 @@ def test_a_newer_format_is_refused(make_agents, project):
     run = make_agents().spawn("go")
     run.wait()
     path = journal_of(project, run)
-    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2'))
-    with pytest.raises(nbs.SubagentsError, match=r"format 2.*Upgrade"):
+    path.write_bytes(path.read_bytes().replace(b'"format":2', b'"format":3'))
+    with pytest.raises(nbs.SubagentsError, match=r"format 3.*Upgrade"):
         make_agents().runs[run.id]
 
 
