@@ -25,7 +25,7 @@
     - seconds: 3
       say: >-
         **Mean mileage rose by [13.4]`=gain` mpg as cars became smaller.** Mean weight fell by
-        [26%]`=-change.Weight_in_lbs`, and mean horsepower fell by [39%]`=-change.Horsepower`.
+        [26%]`=-change.Weight_in_lbs`, and mean horsepower fell by [45%]`=-change.Horsepower`.
 
 - brief: Draft the forecast
   turns:
