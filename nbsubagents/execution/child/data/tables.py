@@ -1,5 +1,6 @@
 """Tables as Arrow streams. What Arrow would lose of a pandas frame goes beside it as JSON."""
 
+import json
 import struct
 import sys
 from collections.abc import Callable
@@ -114,13 +115,27 @@ def _from_pandas(format: str, value: Any) -> tuple[Any, dict[str, Any]]:
             flat[name] = array.codes
         else:
             flat[name] = array
+    layout["arrow"] = [n for n, a in flat.items() if isinstance(a.dtype, pandas.ArrowDtype)]
     return pyarrow.Table.from_pandas(pandas.DataFrame(flat), preserve_index=False), layout
+
+
+def _columns(table: Any, backed: list[str]) -> dict[str, Any]:
+    """pandas cannot parse the names of most Arrow dtypes, so those columns are wrapped directly."""
+    import pandas
+
+    metadata = table.schema.pandas_metadata
+    # A value stored without that list is known by its dtypes' names, apart from decimals.
+    backed = backed or [c["name"] for c in metadata["columns"] if "[pyarrow]" in c["numpy_type"]]
+    metadata["columns"] = [c for c in metadata["columns"] if c["name"] not in backed]
+    others = table.drop_columns(backed).replace_schema_metadata({"pandas": json.dumps(metadata)})
+    wrapped = {name: pandas.arrays.ArrowExtensionArray(table[name]) for name in backed}
+    return dict(others.to_pandas().items()) | {n: pandas.Series(a) for n, a in wrapped.items()}
 
 
 def _to_pandas(format: str, table: Any, layout: dict[str, Any]) -> object:
     import pandas
 
-    flat = dict(table.to_pandas().items())
+    flat = _columns(table, layout.get("arrow", []))
     for name, objects in layout["objects"].items():
         flat[name] = pandas.Series(objects, dtype=object)
     for name, (categories, ordered) in layout["categories"].items():
