@@ -1,19 +1,16 @@
 """The variables that a run was given."""
 
-import weakref
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from nbsubagents.briefing.profile import profile
 from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.execution.snapshot import Snapshots
+from nbsubagents.runtime.base.remembered import GONE, Remembered
 from nbsubagents.schema.errors import InputError
 
-# A finished run keeps a small value for `tell` and `verify`, but does not keep a large one alive.
-_KEEP_BYTES = 16_000_000
-GONE = object()
+__all__ = ["GONE", "SharedData", "Variable", "capture"]
 
 
 @dataclass(frozen=True)
@@ -24,19 +21,8 @@ class Variable:
 
 
 def capture(values: Mapping[str, object]) -> list[Variable]:
-    variables = []
-    for name, value in values.items():
-        found = fingerprint(name, value)
-        variables.append(Variable(name, found.digest, _reference(value, found.size)))
-    return variables
-
-
-def _reference(value: object, size: int) -> Callable[[], object]:
-    if size > _KEEP_BYTES:
-        with suppress(TypeError):
-            weak = weakref.ref(value)
-            return lambda: GONE if (alive := weak()) is None else alive
-    return lambda: value
+    remembered = [Remembered(name, value) for name, value in values.items()]
+    return [Variable(value.name, value.digest, value) for value in remembered]
 
 
 class SharedData:
@@ -48,6 +34,7 @@ class SharedData:
         self.profiles: dict[str, str] = {}
         self.missing: list[str] = []  # those that `recover` could not find
         self._snapshots = snapshots
+        self._pins = [v.value.pin(snapshots) for v in variables if isinstance(v.value, Remembered)]
         self._held: list[str] = []
         self._known_profiles: dict[tuple[str, str], str] = {}
 
@@ -72,6 +59,7 @@ class SharedData:
         """Snapshot and profile variables that were just captured."""
         for variable in self.variables:
             self._hold(variable, variable.value())
+        self._pins.clear()
 
     def recover(self, namespace: Mapping[str, object]) -> None:
         """Find each variable as it was shared: in a snapshot, or still unchanged in the kernel."""
@@ -80,13 +68,15 @@ class SharedData:
                 self._keep(variable, path)
                 self.profiles[variable.name] = "Inspect it in Python."
                 continue
-            candidates = (variable.value(), namespace.get(variable.name, GONE))
-            if same := [value for value in candidates if _has_digest(variable, value)]:
-                self._hold(variable, same[0])
+            candidates = _candidates(variable, namespace)
+            same = next((value for value in candidates if _has_digest(variable, value)), GONE)
+            if same is not GONE:
+                self._hold(variable, same)
             else:
                 self.missing.append(variable.name)
 
     def release(self) -> None:
+        self._pins.clear()
         while self._held:
             self._snapshots.release(self._held.pop())
 
@@ -102,6 +92,13 @@ class SharedData:
         if (key := (variable.name, variable.digest)) not in self._known_profiles:
             self._known_profiles[key] = profile(variable.name, value)
         self.profiles[variable.name] = self._known_profiles[key]
+
+
+def _candidates(variable: Variable, namespace: Mapping[str, object]) -> list[object]:
+    """The value that was shared, whatever has its name now, and the same under another name."""
+    address = variable.value.address if isinstance(variable.value, Remembered) else None
+    renamed = [value for value in list(namespace.values()) if id(value) == address]
+    return [variable.value(), namespace.get(variable.name, GONE), *renamed[:1]]
 
 
 def _has_digest(variable: Variable, value: object) -> bool:
