@@ -6,6 +6,7 @@ import os
 from collections import deque
 from contextlib import suppress
 from itertools import takewhile
+from typing import TypeVar, cast
 
 from nbsubagents.journal import codec
 from nbsubagents.journal.state import RunState
@@ -15,6 +16,14 @@ from nbsubagents.schema.report import Findings, Status
 
 REPLAYABLE = (Status.DONE, Status.LIMITED)
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_Event = TypeVar("_Event", bound=ev.Event)
+
+
+def _redacted(event: _Event, store: Store) -> _Event:
+    """Every view is made from the events, so none can show a credential that they lack."""
+    line = codec.to_line(event)
+    clean = store.redact(line)
+    return event if clean == line else cast(_Event, event.model_validate_json(clean))
 
 
 class Journal:
@@ -29,9 +38,11 @@ class Journal:
         self._size = 0  # of the file's sound part
         self._unsaved: list[ev.Event] = []
         self._failed = False
+        self._unwritten: dict[str, str] = {}  # variables whose values are only in memory, and why
 
     @classmethod
     def create(cls, store: Store, started: ev.Started) -> Journal:
+        started = _redacted(started, store)
         journal = cls(store, started)
         journal._unsaved.append(started)
         journal._save()
@@ -109,9 +120,36 @@ class Journal:
 
     def record(self, event: ev.Event) -> None:
         """Write, then apply: whatever a user has seen survives a killed kernel."""
-        self._unsaved.append(event)
+        event = _redacted(event, self.store)
+        self._unsaved.append(self._as_stored(event))
         self._save()
         self.state.apply(event)
+
+    def _as_stored(self, event: ev.Event) -> ev.Event:
+        """The file lists only the values that reached the disk. This kernel still has the rest."""
+        if isinstance(event, ev.ToolFinished) and event.recorded:
+            return event.model_copy(update={"recorded": self._written(event.recorded)})
+        if isinstance(event, ev.Finished):
+            variables = self._written(event.variables)
+            not_kept = event.not_kept | self._unwritten
+            return event.model_copy(update={"variables": variables, "not_kept": not_kept})
+        return event
+
+    def _written(self, values: dict[str, ev.StoredValue]) -> dict[str, ev.StoredValue]:
+        for name, value in values.items():
+            self._unwritten.pop(name, None)
+            if cause := self.store.why_unsaved(value.blob):
+                self._unwritten[name] = (
+                    f"it could not be written to {self.store.folder.name} ({cause}). "
+                    "Make room, and run the brief again with --fresh"
+                )
+                text = (
+                    f"`{name}` could not be saved in {self.store.folder.name}: {cause}. "
+                    "Take it now: a replay of this run will not have it."
+                )
+                if all(note.text != text for note in self.state.notes):
+                    self.state.notes.append(ev.Noted(text=text))
+        return {name: value for name, value in values.items() if name not in self._unwritten}
 
     def add_appraisal(self, event: ev.Appraised) -> None:
         """Add to a run that has ended. It is not stored if the file goes on past that ending."""
@@ -119,7 +157,7 @@ class Journal:
             if not (self.ahead or self.damaged or self._file_has_moved_on()):
                 self.record(event)
                 return
-        self.state.apply(event)
+        self.state.apply(_redacted(event, self.store))
 
     def resume(self) -> None:
         """Go on with this run, under a new id if its file has gone another way since."""
@@ -135,7 +173,7 @@ class Journal:
             state.started = state.events[0] = state.started.model_copy(update={"id": new_id()})
             self.ahead.clear()
             self.damaged = False
-            self._size, self._unsaved = 0, list(state.events)
+            self._size, self._unsaved = 0, list(map(self._as_stored, state.events))
         self.state.replayed = False
         self.record(ev.Resumed(owner=self.store.owner))
 

@@ -104,16 +104,25 @@ class Store:
         return run_id if self.has(run_id) else None
 
     def save_blob(self, data: bytes) -> str:
+        """What cannot be written is kept in memory, and `why_unsaved` tries it again."""
         name = digest(data)
-        try:
-            self._write(self.folder / "blobs" / name, data)
-        except OSError:
-            self._unsaved_blobs[name] = data
+        self._unsaved_blobs[name] = data
+        self.why_unsaved(name)
         return name
 
+    def why_unsaved(self, name: str) -> str | None:
+        """Write a blob that is only in memory. Returns the cause if that fails."""
+        if (data := self._unsaved_blobs.get(name)) is not None:
+            try:
+                self._write(self.folder / "blobs" / name, data)
+            except OSError as error:
+                return error.strerror or str(error)
+            self._unsaved_blobs.pop(name, None)
+        return None
+
     def load_blob(self, name: str) -> bytes:
-        if name in self._unsaved_blobs:
-            return self._unsaved_blobs[name]
+        if (unsaved := self._unsaved_blobs.get(name)) is not None:
+            return unsaved
         path = self.folder / "blobs" / name
         with suppress(OSError):
             if path.is_file() and digest(data := path.read_bytes()) == name:

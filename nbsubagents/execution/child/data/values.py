@@ -6,6 +6,7 @@ import decimal
 import io
 import json
 import pathlib
+import re
 import sys
 import uuid
 from collections.abc import Callable
@@ -15,6 +16,10 @@ from nbsubagents.execution.child.data import tables
 from nbsubagents.execution.child.optional import is_a
 
 TAG = "$type"
+# What `_dumps` writes in base64: bytes, and a table or an array inside another value.
+_IN_BASE64 = re.compile(
+    rb'("\$type":"(?:bytes","value":|encoded","value":\["[\w-]+",)")([A-Za-z0-9+/]+={0,2})'
+)
 # Each is written as `str` gives it. A datetime is also a date, so it comes first.
 _TEXTUAL: dict[str, tuple[type, Callable[[str], object]]] = {
     "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
@@ -66,6 +71,15 @@ def decode(format: str, data: bytes) -> object:
         raise ValueError(f"reading this value needs {error.name}, which is missing") from None
     except Exception as error:
         raise ValueError(f"not a valid {format[:20]} value: {str(error)[:200]}") from None
+
+
+def overwrite(data: bytes, mask: Callable[[bytes], bytes]) -> bytes:
+    """Apply `mask`, which must keep lengths, to an encoded value and to those nested in it."""
+
+    def nested(match: re.Match[bytes]) -> bytes:
+        return match[1] + base64.b64encode(overwrite(base64.b64decode(match[2]), mask))
+
+    return _IN_BASE64.sub(nested, mask(data))
 
 
 def _encode_array(value: Any) -> tuple[str, bytes] | None:
