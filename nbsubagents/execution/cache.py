@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 import stat
 import tempfile
@@ -44,7 +45,7 @@ def sweep(older_than: float) -> int:
             if time.time() - folder.stat().st_mtime < older_than:
                 continue
             with _lock(folder).acquire(blocking=False):
-                freed += _size(folder)
+                freed += tree_size(folder)
                 remove_tree(folder)
             remove_tree(folder)  # Windows keeps the lock file while it is held
     return freed
@@ -61,14 +62,50 @@ def link(source: Path, target: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also where agent code has taken away its own permissions."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, names, _ in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
+    """Also where agent code has taken away its own permissions, or nested folders very deeply.
+
+    Each inner folder is first moved to the top, so that no path grows too long to be used.
+    """
+    waiting = [] if folder.is_symlink() else [folder]
+    while waiting:
+        for entry in _entries(current := waiting.pop()):
             with contextlib.suppress(OSError):
-                if not path.is_symlink():
-                    path.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)
+                if entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
+                    os.chmod(entry, stat.S_IRWXU)
+                    waiting.append(Path(entry).rename(folder / secrets.token_hex(8)))
+                else:
+                    os.unlink(entry)
+        if current != folder:
+            with contextlib.suppress(OSError):
+                current.rmdir()
+    with contextlib.suppress(RecursionError):  # for what could not be moved, as on a full disk
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def tree_size(folder: Path) -> int:
+    """The bytes that a folder's files take on disk. The holes in a sparse file take none."""
+    total, waiting = 0, [folder]
+    while waiting:
+        for entry in _entries(waiting.pop()):
+            with contextlib.suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(Path(entry))
+                else:
+                    facts = entry.stat(follow_symlinks=False)
+                    total += min(facts.st_size, 512 * getattr(facts, "st_blocks", facts.st_size))
+    return total
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows has a second kind of link to a folder, which `is_dir` takes for the folder itself."""
+    return bool(getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0))
 
 
 def _lock(folder: Path) -> "BaseFileLock":
@@ -81,8 +118,3 @@ def _give_up(folder: Path, lock: "BaseFileLock", owner: int) -> None:
     if os.getpid() == owner:  # not in a fork of the kernel
         lock.release()
         remove_tree(folder)
-
-
-def _size(folder: Path) -> int:
-    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return sum(file.lstat().st_size for file in files)

@@ -102,7 +102,7 @@ class Checkers:
 
     def _take(self, place: Place, view: View | None) -> _Server:
         scope = place.scope
-        key = (scope.root, scope.cwd, scope.additional_dirs, view, place.import_path())
+        key = (scope.root, scope.cwd, scope.additional_dirs, view, place.import_path(), place.quota)
         for server in self._idle:
             if server.key == key and server.process and server.process.status is None:
                 self._withdraw(server)
@@ -110,7 +110,7 @@ class Checkers:
         else:
             if len(self._idle) + len(self._busy) >= MAX_SERVERS:
                 self._retire(self._idle[0])
-            server = _Server(key, Place(scope, place.sandboxed, place.imports))
+            server = _Server(key, Place(scope, place.sandboxed, place.imports, place.quota))
         self._busy.add(server)
         return server
 
@@ -144,7 +144,7 @@ def _progress(request: Json, server: _Server | None) -> Json:
 
 async def _start(server: _Server, view: View | None) -> Process:
     launch, request = await asyncio.to_thread(server.place.launch_child, "server", view)
-    server.process = await Process.start(launch, replies=True)
+    server.process = await server.place.start(launch, replies=True)
     await greet(server.process, request)
     return server.process
 

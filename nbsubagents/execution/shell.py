@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nbsubagents.execution.bash import find_bash
 from nbsubagents.execution.sandbox import Place
-from nbsubagents.processes.process import Launch, Process
+from nbsubagents.processes.process import Launch
 from nbsubagents.schema.errors import ToolError
 
 MAX_COMMAND_BYTES = 100_000  # Linux refuses an argument of 128 KB
@@ -22,12 +22,17 @@ async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bo
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
         raise ToolError(f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it up.")
     launch = await asyncio.to_thread(_launch, command, place, sandboxed)
-    process = await Process.start(launch, replies=False)
+    process = await place.start(launch, replies=False)
     try:
         finished = await process.wait(timeout)
     finally:
         await process.stop()
-    return ShellResult(process.output.take(), process.status if finished else None, not finished)
+    output = process.output.take()
+    if process.excess:
+        output += f"\n[The command was ended. {process.excess}.]"
+    elif excess := await asyncio.to_thread(place.measure_scratch):
+        output += f"\n[{excess.message}.]"
+    return ShellResult(output, process.status if finished else None, not finished)
 
 
 def _launch(command: str, place: Place, sandboxed: bool) -> Launch:

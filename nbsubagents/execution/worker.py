@@ -2,7 +2,7 @@
 
 import asyncio
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from nbsubagents.schema.text import encodable, one_line
 
 LOAD_SECONDS = 120.0  # to start, to load one variable, or to export
 INTERRUPT_SECONDS = 2.0
+_REPEAT_SECONDS = 0.25  # between interrupts: one may come too early, or be caught by the code
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 STATE_LOST = "Variables that you made are gone; the shared ones are loaded afresh."
 
@@ -44,7 +45,11 @@ class Export:
 
 
 class Worker:
-    """Starts on first use. Calls take turns; cancelling one ends the process."""
+    """Starts on first use. Calls take turns.
+
+    Cancelling a call returns at once and interrupts its code, so that the variables can still be
+    exported. The process is ended only if the code does not give way.
+    """
 
     def __init__(self, place: Place, variables: Mapping[str, Path]) -> None:
         self._place = place
@@ -58,6 +63,7 @@ class Worker:
         self._names: list[str] = []  # the agent's own variables after its last call
         self._untold = ""  # why state was lost, until the agent has been told
         self._used = False  # whether this process has run any code
+        self._unwinding: asyncio.Task[None] | None = None  # of a call that was cancelled
 
     @property
     def started(self) -> bool:
@@ -74,16 +80,19 @@ class Worker:
     async def run(self, code: str, timeout: float) -> Execution:
         """Raises ToolError only if no process can be started."""
         async with self._turn:
+            await self._wait_until_unwound()
             try:
                 notes = await self._make_ready()
                 return await self._execute(code, timeout, notes)
-            except BaseException:
-                await self._end("was stopped during an earlier call")
+            except BaseException as error:
+                if not (self._used and isinstance(error, asyncio.CancelledError)):
+                    await self._end("was stopped during an earlier call")
                 raise
 
     async def evaluate(self, expressions: list[str], timeout: float) -> Json:
         """The "values" of expressions among the agent's variables; or just an "error"."""
         async with self._turn:
+            await self._wait_until_unwound()
             process = self._process
             if process is None or process.status is not None:
                 return {"error": "Python is not running."}
@@ -91,20 +100,21 @@ class Worker:
             try:
                 for name in list(self._unloaded):  # results recorded since the last call
                     await self._load(process, name)
-                async with asyncio.timeout(with_grace(timeout) + INTERRUPT_SECONDS):
-                    reply, _ = await process.ask(request)
+                reply, _ = await self._ask(
+                    process, request, with_grace(timeout) + INTERRUPT_SECONDS
+                )
             except (Broken, TimeoutError, ToolError) as error:
                 cause = str(error) or "took too long"
                 await self._end(f"{cause} while evaluating the expressions of your report")
                 return {"error": f"Python {cause}.", "piece": last_announced(process.output.take())}
-            except BaseException:
-                await self._end("was stopped")
-                raise
             process.output.take()
+            if process.excess:
+                return {"error": f"Python was interrupted. {process.excess}."}
             return reply
 
     async def export(self, cap_bytes: int) -> Export:
         async with self._turn:
+            await self._wait_until_unwound()
             if self._process:
                 try:
                     async with asyncio.timeout(LOAD_SECONDS):
@@ -119,7 +129,50 @@ class Worker:
 
     async def close(self) -> None:
         await self._end("")
+        await self._wait_until_unwound()
         self._names, self._untold = [], ""
+
+    async def _ask(
+        self,
+        process: Process,
+        request: Json,
+        seconds: float,
+        blobs: Sequence[bytes] = (),
+        max_bytes: int = 0,
+    ) -> tuple[Json, list[bytes]]:
+        """The reply is read to its end even if this is cancelled, so the process stays usable."""
+        asking = asyncio.create_task(process.ask(request, blobs, max_bytes=max_bytes))
+        try:
+            if not (await asyncio.wait([asking], timeout=seconds))[0]:
+                asking.cancel()
+                raise TimeoutError
+        except asyncio.CancelledError:
+            self._unwinding = asyncio.create_task(self._unwind(process, asking))
+            raise
+        return asking.result()
+
+    async def _unwind(
+        self, process: Process, asking: asyncio.Task[tuple[Json, list[bytes]]]
+    ) -> None:
+        try:
+            async with asyncio.timeout(INTERRUPT_SECONDS):
+                while not asking.done():
+                    process.interrupt()
+                    await asyncio.wait([asking], timeout=_REPEAT_SECONDS)
+            self._note_names(asking.result()[0])
+            process.output.take()
+        except (Broken, TimeoutError):
+            asking.cancel()
+            await self._end("was stopped during an earlier call")
+
+    async def _wait_until_unwound(self) -> None:
+        if self._unwinding:
+            await asyncio.shield(self._unwinding)
+            self._unwinding = None
+
+    def _note_names(self, reply: Json) -> None:
+        if isinstance(names := reply.get("names"), list):
+            self._names = list(filter(_is_name, names))
 
     async def _end(self, reason: str) -> None:
         process, self._process = self._process, None
@@ -131,7 +184,8 @@ class Worker:
         """Have a live process with every variable. Returns what the agent must be told."""
         view = await asyncio.to_thread(self._place.view) if self._place.sandboxed else None
         if self._process and self._process.status is not None:
-            await self._end("ended after your last call")
+            excess = self._process.excess
+            await self._end(f"ended after your last call{excess and f'. {excess}'}")
         elif view and self._view and not view.hidden <= self._view.hidden:
             await self._end("was restarted to hide a private file that appeared in the project")
         failures: dict[str, str] = {}
@@ -146,7 +200,7 @@ class Worker:
     async def _start(self, view: View | None) -> None:
         paths = await asyncio.to_thread(self._place.share, self._variables)
         launch, request = await asyncio.to_thread(self._place.launch_child, "worker", view)
-        self._process = process = await Process.start(launch, replies=True)
+        self._process = process = await self._place.start(launch, replies=True, can_interrupt=True)
         self._view, self._names, self._used = view, [], False
         wanted = {name: {"path": path} for name, path in paths.items()}
         wanted |= {name: {"format": format} for name, (format, _) in self._recorded.items()}
@@ -158,8 +212,7 @@ class Worker:
         request = {"do": "load", "name": name, **self._unloaded.pop(name)}
         blobs = [self._recorded[name][1]] if "format" in request else []
         try:
-            async with asyncio.timeout(LOAD_SECONDS):
-                reply, _ = await process.ask(request, blobs)
+            reply, _ = await self._ask(process, request, LOAD_SECONDS, blobs)
         except (Broken, TimeoutError) as error:
             if self._process is not process:
                 raise ToolError("Python was closed.") from None
@@ -179,11 +232,12 @@ class Worker:
         clock = asyncio.get_running_loop()
         alarm = clock.call_later(timeout, process.interrupt)
         try:
-            async with asyncio.timeout(timeout + INTERRUPT_SECONDS):
-                reply, images = await process.ask(
-                    {"do": "run", "code": encodable(code)},
-                    max_bytes=plots.MAX_PLOTS * plots.MAX_BYTES,
-                )
+            reply, images = await self._ask(
+                process,
+                {"do": "run", "code": encodable(code)},
+                timeout + INTERRUPT_SECONDS,
+                max_bytes=plots.MAX_PLOTS * plots.MAX_BYTES,
+            )
         except (Broken, TimeoutError) as error:
             await self._end("")
             cause = f"Python {error}" if isinstance(error, Broken) else f"{limit} and was killed"
@@ -193,8 +247,11 @@ class Worker:
             alarm.cancel()
         late = clock.time() >= alarm.when()
         ending = f"[{limit} and was interrupted. Your variables are kept.]" if late else ""
-        names = reply.get("names")
-        self._names = list(filter(_is_name, names)) if isinstance(names, list) else []
+        self._note_names(reply)
+        if process.excess:
+            ending = f"[The code was interrupted. {process.excess}. Your variables are kept.]"
+        elif excess := await asyncio.to_thread(self._place.measure_scratch):
+            ending = _join(ending, f"[{excess.message}.]")
         begun = reply.get("begun")
         locate = self._place.project_paths
         return Execution(

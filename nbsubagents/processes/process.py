@@ -65,6 +65,9 @@ class Process(asyncio.SubprocessProtocol):
 
     def __init__(self, replies: bool) -> None:
         self.output = Output()
+        self.is_busy = not replies  # whether it is working on a command or a request
+        self.excess = ""  # which limit it went past during that work, in words for the agent
+        self.watch: asyncio.Task[None] | None = None  # holds the task that enforces its limits
         self._replies = asyncio.StreamReader(limit=1 << 20) if replies else None
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -118,6 +121,7 @@ class Process(asyncio.SubprocessProtocol):
         for frame in frames({**request, "id": ticket}, blobs):
             if not stdin.is_closing():
                 stdin.write(frame)
+        self.is_busy, self.excess = True, ""
         try:
             length, count = HEADER.unpack(await read(HEADER.size))
             if length > MAX_MESSAGE_BYTES or count > MAX_BLOBS:
@@ -133,10 +137,15 @@ class Process(asyncio.SubprocessProtocol):
                 attachments.append(await read(size))
         except asyncio.IncompleteReadError:
             await self.wait(STOP_SECONDS)
-            raise Broken(describe_exit(self.status)) from None
+            raise Broken(self.describe_end()) from None
         except (ValueError, RecursionError):
             raise Broken("sent a reply that makes no sense") from None
+        finally:
+            self.is_busy = False
         return reply, attachments
+
+    def describe_end(self) -> str:
+        return f"was ended. {self.excess}" if self.excess else describe_exit(self.status)
 
     def interrupt(self) -> None:
         if sys.platform != "win32":

@@ -19,11 +19,11 @@ needs_sandbox = pytest.mark.usefixtures("each_sandbox")
 
 
 class Rig(contextlib.ExitStack):
-    def __init__(self, root, sandboxed, cwd=None, **scope):
+    def __init__(self, root, sandboxed, cwd=None, quota=None, **scope):
         super().__init__()
         self.wait = self.enter_context(asyncio.Runner()).run
         scope.setdefault("may_read", lambda path: path.name != ".env")
-        self.place = Place(Scope(root, cwd or root, **scope), sandboxed)
+        self.place = Place(Scope(root, cwd or root, **scope), sandboxed, quota=quota)
         self.snapshots, self.checkers = Snapshots(), Checkers()
         self.callback(self.place.close)
         self.callback(self.snapshots.close)

@@ -255,6 +255,21 @@ def test_stopping_a_run_ends_its_process_on_the_cluster(agents, api, client):
     until(lambda: not busy(client))  # a new Dask worker's sandbox probe is a child too
 
 
+def test_the_limits_hold_on_the_cluster_and_a_stop_keeps_earlier_variables(
+    make_agents, api, client
+):
+    hog = "import time; hog = b'x' * 150_000_000; time.sleep(20)"
+    api.on("go", python(hog), python("early = [1]"), python("__import__('time').sleep(600)"))
+    run = remote(make_agents(cluster=client, max_memory_gb=0.1), allow="Python")
+    api.wait_for(3)
+    until(lambda: run.events[-1]["type"] == "tool_started")
+    threading.Event().wait(1)  # for the call to reach the worker
+    run.stop()
+    until(lambda: run.status == "stopped")
+    assert "its limit is 100 MB" in last_message(api.requests[1])
+    assert run.take("early") == [1]
+
+
 def test_a_cluster_with_no_sandbox_needs_approval(make_agents, client, api, sandbox):
     api.on("go", python("print('it ran')"), "Done.")
     client.run(lambda: os.environ.update(NBSUBAGENTS_SANDBOX="off"))

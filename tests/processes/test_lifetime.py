@@ -64,7 +64,9 @@ def test_cancelling_ends_every_process(project, sandboxed, kind):
             "bash": lambda: run_shell(command, rig.place, timeout=600, sandboxed=sandboxed),
             "claim": lambda: rig.checkers.observe(BUSY_IN_C, rig.place, {}, {}, 600),
         }[kind]()
-        assert not any(map(is_alive, rig.wait(cancel(work))))
+        started = rig.wait(cancel(work))
+        rig.wait(rig.worker.export(0))  # a worker first has a moment to give way to an interrupt
+        assert not any(map(is_alive, started))
 
 
 def test_a_background_job_ends_with_its_command(project, sandboxed):

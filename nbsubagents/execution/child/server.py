@@ -135,7 +135,8 @@ def _entries(folders: list[str]) -> set[str]:
 
 def _remove(paths: set[str]) -> bool:
     for path in paths:
-        shutil.rmtree(path, ignore_errors=True)
+        with contextlib.suppress(RecursionError):  # the kernel then clears up, with this server
+            shutil.rmtree(path, ignore_errors=True)
         with contextlib.suppress(OSError):
             os.unlink(path)
     return not any(map(os.path.lexists, paths))

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from nbsubagents.execution.child import cells, watch
@@ -21,6 +21,15 @@ from nbsubagents.processes.wire import Channel, Message
 
 MAX_EXPORTS = 1000
 Reply = tuple[Message, list[bytes]]
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class Session:
@@ -56,13 +65,10 @@ class Session:
         self._calls += 1
         value, failure, begun = None, "", itertools.count()
         try:
-            try:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            with _interruptible():
                 value = cells.execute(request["code"], self._calls, self._namespace, begun.__next__)
                 if value is not None:
                     print(repr(value), file=self._output)
-            finally:
-                signal.signal(signal.SIGINT, signal.SIG_IGN)
         except BaseException as error:
             if not (isinstance(error, SystemExit) and not error.code):
                 failure = cells.explain(error)
@@ -75,7 +81,11 @@ class Session:
         return {**reply, **watch.drain()}, images
 
     def evaluate(self, request: Message, _: list[bytes]) -> Reply:
-        values = evaluate_live(request["expressions"], self._namespace, request["seconds"])
+        try:
+            with _interruptible():
+                values = evaluate_live(request["expressions"], self._namespace, request["seconds"])
+        except KeyboardInterrupt:
+            values = []
         if os.getpid() != self._pid:
             os._exit(0)
         if pyplot := sys.modules.get("matplotlib.pyplot"):

@@ -18,6 +18,7 @@ from typing import Any
 from nbsubagents.execution.cache import OwnedFolder, cache_root
 from nbsubagents.execution.capacity import default_max_workers
 from nbsubagents.execution.checker import Checkers
+from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.sandbox import Place, sandbox_status
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.execution.worker import Worker
@@ -120,6 +121,7 @@ class Guest:
         imports: list[str],
         sandboxed: bool,
         digests: dict[str, str],
+        quota: Quota | None = None,
     ) -> Answer:
         """`witness` is a file that exists only if this machine mounts the kernel's project."""
         if not self._held.keys() >= set(digests.values()):
@@ -128,7 +130,7 @@ class Guest:
             self._folder = self._folder or OwnedFolder()
             (empty := self._folder.path / "project").mkdir(exist_ok=True)
             scope, imports = Scope(empty, empty), []
-        place = Place(scope, sandboxed, imports)
+        place = Place(scope, sandboxed, imports, quota)
         variables = {name: self._held[digest] for name, digest in digests.items()}
         self._benches[bench] = _Bench(place, variables, Worker(place, variables))
         return {"has_project": has_project}, []
@@ -171,6 +173,10 @@ class Guest:
         formats = {name: format for name, (format, _) in export.values.items()}
         blobs = [data for _, data in export.values.values()]
         return {"formats": formats, "skipped": export.skipped}, blobs
+
+    async def interrupt(self, bench: str) -> Answer:
+        await _stop(self._bench(bench).running)
+        return {}, []
 
     async def end_worker(self, bench: str) -> Answer:
         own = self._bench(bench)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nbsubagents.execution import environment
 from nbsubagents.execution.dask.cluster import Cluster, Lost, Node
+from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.snapshot import digest_of
 from nbsubagents.execution.worker import STATE_LOST, Execution, Export
 from nbsubagents.files.scope import Scope
@@ -32,9 +33,10 @@ class RemoteWorker:
         sandboxed: bool,
         variables: Mapping[str, Path],
         witness: Path,
+        quota: Quota | None = None,
     ) -> None:
         """`witness` is a new file of the project: a machine that has it shares the disk."""
-        self._cluster = cluster
+        self._cluster, self._quota = cluster, quota
         self._scope, self._sandboxed, self._witness = scope, sandboxed, witness
         self._variables = dict(variables)
         self._recorded: dict[str, tuple[str, bytes]] = {}
@@ -57,7 +59,7 @@ class RemoteWorker:
             self._untold.pop(_LOST, None)
             return Execution(f"{_LOST} Make the call again.", failed=True, state_lost=True)
         except asyncio.CancelledError:
-            await self._say_goodbye("end_worker")
+            await self._say_goodbye("interrupt")
             raise
         self._names = answer.pop("names")
         paths = {key: list(map(Path, answer[key])) for key in ("opened", "listed")}
@@ -79,7 +81,7 @@ class RemoteWorker:
         try:
             return await self._check("evaluate", expressions=expressions, timeout=timeout)
         except asyncio.CancelledError:
-            await self._say_goodbye("end_worker")
+            await self._say_goodbye("interrupt")
             raise
 
     async def _check(self, action: str, **given: object) -> Json:
@@ -143,6 +145,7 @@ class RemoteWorker:
                 imports=[folder for folder in folders if self._is_project_code(Path(folder))],
                 sandboxed=self._sandboxed,
                 digests=digests,
+                quota=self._quota,
             )
         except BaseException:
             self._leave(node)

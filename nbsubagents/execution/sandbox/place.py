@@ -1,5 +1,7 @@
 """Where one agent's code runs: in this machine's sandbox, or as a plain process."""
 
+import asyncio
+import contextlib
 import functools
 import sys
 import threading
@@ -9,13 +11,14 @@ from pathlib import Path
 from nbsubagents.execution import environment
 from nbsubagents.execution.cache import OwnedFolder, cache_root, link
 from nbsubagents.execution.environment import CHILD
+from nbsubagents.execution.quota import Excess, MemoryGauge, Quota, ScratchGauge, enforce
 from nbsubagents.execution.sandbox.base import Folders, Plan, Sandbox, Unavailable
 from nbsubagents.execution.sandbox.choice import sandbox_status
 from nbsubagents.execution.sandbox.hiding import Hidden, Survey
 from nbsubagents.execution.sandbox.repository import configs_without_secrets, git_folder
 from nbsubagents.execution.sandbox.view import View, system_folders
 from nbsubagents.files.scope import Scope
-from nbsubagents.processes.process import Launch
+from nbsubagents.processes.process import Launch, Process
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import digest
@@ -24,13 +27,17 @@ MAX_HIDDEN = 1500  # bubblewrap takes 9,000 arguments
 
 
 class Place:
-    """One agent's place to run code. Its methods block, and are thread-safe."""
+    """One agent's place to run code. Its methods but `start` block, and are thread-safe."""
 
-    def __init__(self, scope: Scope, sandboxed: bool, imports: Sequence[str] = ()) -> None:
+    def __init__(
+        self, scope: Scope, sandboxed: bool, imports: Sequence[str] = (), quota: Quota | None = None
+    ) -> None:
         """`imports` are folders to import from, ahead of this process's own."""
         self.scope = scope
         self.imports = tuple(imports)
         self.sandboxed = sandboxed
+        self.quota = quota or Quota()
+        self._scratch_gauge = ScratchGauge(self.quota.scratch_gb)
         self._lock = threading.Lock()
         self._folder: OwnedFolder | None = None
         self._project = Survey(scope.may_read)
@@ -104,6 +111,22 @@ class Place:
             "writable": [str(folder) for folder in writable],
         }
         return self.launch([sys.executable, "-P", str(CHILD / "__main__.py"), role], view), request
+
+    async def start(self, launch: Launch, *, replies: bool, can_interrupt: bool = False) -> Process:
+        """Start agent code under this place's limits on memory and scratch space."""
+        process = await Process.start(launch, replies=replies)
+        memory = MemoryGauge(process.pid, self.quota.memory_gb)
+        can_interrupt = can_interrupt and sys.platform != "win32"
+        watch = enforce(process, memory, self.measure_scratch, can_interrupt=can_interrupt)
+        process.watch = asyncio.create_task(watch)
+        return process
+
+    def measure_scratch(self) -> Excess | None:
+        """Whether the writable folders have grown past their limit since the last look."""
+        with contextlib.suppress(OSError):  # the place has just been closed
+            if folder := self._folder:
+                return self._scratch_gauge.measure(folder.path / "tmp", folder.path / "memory")
+        return None
 
     def import_path(self) -> list[str]:
         return [*self.imports, *environment.import_path()]

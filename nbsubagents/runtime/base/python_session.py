@@ -11,8 +11,10 @@ from pathlib import Path
 
 from nbsubagents.briefing.messages import notice
 from nbsubagents.execution import values
+from nbsubagents.execution.child.data.values import overwrite
 from nbsubagents.execution.child.recipe.whole import WHOLE
 from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.recipe import History, prove, prove_again
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
@@ -20,6 +22,7 @@ from nbsubagents.files.documents import file_digest, is_private
 from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
+from nbsubagents.models import credentials
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.schema import events as ev
@@ -33,13 +36,18 @@ from nbsubagents.tools.python import PYTHON_SECONDS
 from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
-_EXPORT_SECONDS_WHEN_STOPPED = 0.5
+_EXPORT_SECONDS_WHEN_STOPPED = 1.0
 
 
 async def _hurry(deadline: asyncio.Timeout, stopping: asyncio.Event | None) -> None:
     if stopping:
         await stopping.wait()
         deadline.reschedule(asyncio.get_running_loop().time() + _EXPORT_SECONDS_WHEN_STOPPED)
+
+
+def _redacted(reply: Json) -> Json:
+    """`verify` shows what code gave without recording it, so the journal cannot clean it."""
+    return dict(json.loads(credentials.redact(json.dumps(reply))))
 
 
 class PythonSession:
@@ -57,7 +65,8 @@ class PythonSession:
     ) -> None:
         self._resources, self._state, self._store, self._scope = resources, state, store, scope
         self._variables = data.paths
-        self.place = Place(scope, sandboxed)
+        self._quota = Quota(resources.settings.max_memory_gb, resources.settings.max_scratch_gb)
+        self.place = Place(scope, sandboxed, quota=self._quota)
         self.kept: dict[str, ev.StoredValue] = {}
         self.not_kept: dict[str, str] = {}
         self._seats, self._sandboxed = resources.seats, sandboxed
@@ -77,7 +86,9 @@ class PythonSession:
         self._state.live.activity = "waiting for the cluster"
         self._sandboxed = await cluster.has_sandbox()
         journal = self._store.journal_path(self._state.id)
-        self._worker = RemoteWorker(cluster, self._scope, self._sandboxed, self._variables, journal)
+        self._worker = RemoteWorker(
+            cluster, self._scope, self._sandboxed, self._variables, journal, self._quota
+        )
 
     @property
     def confinement(self) -> Confinement:
@@ -132,7 +143,11 @@ class PythonSession:
 
     async def prove_again(self, expressions: list[str], recipe: Recipe) -> Proof:
         await self._load_recorded()
-        return await prove_again(expressions, recipe, self._fresh, PYTHON_SECONDS)
+
+        async def fresh(job: Json, timeout: float) -> Json:
+            return _redacted(await self._fresh(job, timeout))
+
+        return await prove_again(expressions, recipe, fresh, PYTHON_SECONDS)
 
     async def _fresh(self, job: Json, timeout: float) -> Json:
         if isinstance(self._worker, RemoteWorker):
@@ -155,10 +170,11 @@ class PythonSession:
         """Run a claim's code in a fresh process."""
         await self._load_recorded()
         if isinstance(self._worker, RemoteWorker):
-            return await self._worker.observe(code, PYTHON_SECONDS)
-        return await self._resources.checkers.observe(
+            return _redacted(await self._worker.observe(code, PYTHON_SECONDS))
+        observed = await self._resources.checkers.observe(
             code, self.place, self._variables, self._loaded, PYTHON_SECONDS
         )
+        return _redacted(observed)
 
     async def record(self, tool: str, value: object) -> tuple[str, ev.StoredValue] | None:
         try:
@@ -167,7 +183,8 @@ class PythonSession:
             return None
         if len(data) > KEPT_BYTES:
             return None
-        stored = await asyncio.to_thread(self._save, kind, data)
+        if not (stored := await asyncio.to_thread(self._save, kind, data)):
+            return None
         # A parent can adopt a child's claim, so names must differ throughout a tree.
         suffix = f"_{self._state.id[:4]}" if self._state.started.parent else ""
         stem = re.sub(r"\W|^(?=\d)", "_", tool)
@@ -191,8 +208,14 @@ class PythonSession:
                     reads.append(FileRead(path=scope.key(path), digest=file_digest(path)))
         return reads
 
-    def _save(self, kind: str, data: bytes) -> ev.StoredValue:
-        return ev.StoredValue(format=kind, blob=self._store.save_blob(data))
+    def _save(self, kind: str, data: bytes) -> ev.StoredValue | None:
+        """Store a value without any credential in it. Returns None if that would damage it."""
+        try:
+            if (masked := overwrite(data, credentials.mask)) != data:
+                values.decode(kind, masked)
+        except (ValueError, RecursionError):
+            return None
+        return ev.StoredValue(format=kind, blob=self._store.save_blob(masked))
 
     @contextmanager
     def idle(self) -> Iterator[None]:
@@ -236,7 +259,10 @@ class PythonSession:
             else:
                 self.not_kept.update(export.skipped)
                 for name, (kind, data) in export.values.items():
-                    self.kept[name] = await asyncio.to_thread(self._save, kind, data)
+                    if stored := await asyncio.to_thread(self._save, kind, data):
+                        self.kept[name] = stored
+                    else:
+                        self.not_kept[name] = "it holds a credential that could not be removed"
             finally:
                 await self._worker.close()
                 self.last_history = self._history.recipe()

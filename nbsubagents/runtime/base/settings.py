@@ -9,6 +9,7 @@ from traitlets.config import Config, Configurable
 from traitlets.config.loader import DeferredConfig, LazyConfigValue
 
 from nbsubagents.files.scope import find_root
+from nbsubagents.models import credentials
 from nbsubagents.models.names import DEFAULT_WEIGHTS
 from nbsubagents.schema.errors import InputError, unknown
 
@@ -121,6 +122,18 @@ class Settings(Configurable):
     max_workers = t.Int(
         None, min=1, allow_none=True, help="Python workers at once. By default sized from memory."
     ).tag(config=True)
+    max_memory_gb = t.Float(
+        None,
+        min=0.001,
+        allow_none=True,
+        help="Memory for one agent's code. By default three quarters of what is free.",
+    ).tag(config=True)
+    max_scratch_gb = t.Float(
+        None,
+        min=0.001,
+        allow_none=True,
+        help="Disk space for one agent's scratch folder. By default half of what is free.",
+    ).tag(config=True)
     max_turns = t.Int(50, min=1, help="Model calls per agent.").tag(config=True)
     budget = t.Float(None, min=0, allow_none=True, help="Dollars per launch.").tag(config=True)
     token_budget = t.Int(10_000_000, min=1, allow_none=True, help="Tokens per launch.").tag(
@@ -179,6 +192,16 @@ class Settings(Configurable):
                     f"model must be a name, a ScriptedModel or a HumanModel: {model!r}."
                 )
         return model
+
+    @t.validate("client", "endpoints")
+    def _protect_keys(self, proposal: Any) -> Any:
+        """A brief is recorded before any connection is made, so its keys must be known by then."""
+        value = proposal["value"]
+        for entry in value.values() if isinstance(value, dict) else [value]:
+            for field in ("api_key", "auth_token"):
+                is_dict = isinstance(entry, dict)
+                credentials.protect(entry.get(field) if is_dict else getattr(entry, field, None))
+        return value
 
     @t.validate("permission_mode", "default_agent")
     def _note_choice(self, proposal: Any) -> Any:
