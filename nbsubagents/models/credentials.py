@@ -69,9 +69,9 @@ def _replace(
     """Cover each secret, and any telling part of its beginning. A character is `width` long."""
     for head in sorted({s[: _TELLING_LENGTH * width] for s in secrets}, key=len, reverse=True):
         tails = [secret[len(head) :] for secret in secrets if secret.startswith(head)]
-        first, *others = data.split(head)
-        pieces = [first]
-        for piece in others:
+        parts: list[AnyStr] = data.split(head)
+        pieces = parts[:1]
+        for piece in parts[1:]:
             alike = max(_length_in_common(tail, piece) for tail in tails)
             alike -= alike % width
             pieces += [cover(len(head) + alike), piece[alike:]]
