@@ -1,13 +1,16 @@
 """How the runtime reaches the user of a notebook or of terminal IPython."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from IPython.core.getipython import get_ipython
 
 from nbsubagents.jupyter.display.displays import Displays
 from nbsubagents.jupyter.display.outputs import Slot
-from nbsubagents.jupyter.so_far import notebook_so_far
+from nbsubagents.jupyter.document import open_notebook
+from nbsubagents.jupyter.so_far import notebook_so_far, start_of_pass
 from nbsubagents.runtime.api.batch import controls_of
 from nbsubagents.runtime.api.subagents import at_work, default
 from nbsubagents.runtime.base import frontend
@@ -20,6 +23,7 @@ from nbsubagents.views.card import question_bundle
 class NotebookFrontend(Frontend):
     def __init__(self, shell: Any) -> None:
         self.shell, self.displays = shell, Displays(shell)
+        self._launched_in: WeakKeyDictionary[object, int] = WeakKeyDictionary()  # by cell number
         shell.events.register("post_run_cell", self._after_cell)
 
     def can_ask(self) -> bool:
@@ -46,13 +50,24 @@ class NotebookFrontend(Frontend):
         own = list(self.shell.user_ns.items())
         return {name: value for name, value in own if name[0] != "_" and name not in hidden}
 
-    def notebook(self, brief: str) -> tuple[str, list[str]]:
-        states = [c.state for item in default().runs.launched for c in controls_of(item)]
-        earlier = [state for state in states if state.finished and state.started.brief != brief]
-        return notebook_so_far(self.shell, earlier)
+    def document(self) -> Path | str | None:
+        return open_notebook(self.shell, headless=self.displays.headless)
+
+    def notebook(self, brief: str, as_of: float | None = None) -> tuple[str, list[str]]:
+        first_cell = start_of_pass(self.shell)
+        states = [
+            control.state
+            for item in default().runs.launched
+            if self._launched_in.get(item, first_cell) >= first_cell
+            for control in controls_of(item)
+        ]
+        earlier = [state for state in states if state.started.brief != brief]
+        return notebook_so_far(self.shell, earlier, first_cell, as_of)
 
     def _after_cell(self, _: object) -> None:
-        """Headless, any cell may be the last, and whatever comes after the last one is lost."""
+        for item in default().runs.launched:
+            self._launched_in.setdefault(item, len(self.shell.history_manager.input_hist_raw) - 1)
+        # Headless, any cell may be the last, and whatever comes after the last one is lost.
         if self.displays.headless:
             try:
                 while controls := at_work():

@@ -12,17 +12,22 @@ from types import ModuleType
 from nbsubagents.briefing.lint import lint
 from nbsubagents.briefing.messages import notice
 from nbsubagents.briefing.prompt import text_block
+from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.interrupts import Interrupts
+from nbsubagents.runtime.base.names import name_key
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData, capture
-from nbsubagents.runtime.replay import lookup
+from nbsubagents.runtime.replay import lookup, released
 from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_variables
 from nbsubagents.runtime.replay.lookup import Miss
+from nbsubagents.runtime.replay.resuming import going_on_without, lost_since_launch
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
+from nbsubagents.runtime.spec.items import NumberedGroup
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema import events as ev
@@ -53,9 +58,13 @@ def start_each(
     options: Options,
     items: list[tuple[object, object]],
 ) -> list[RunControl]:
-    common, notes = prepare(resources, text, agent, options, for_batch=True)
-    specs = [for_item(common, key, item) for key, item in items]
-    return _replay_or_start(specs, identity_of(common), notes)
+    with Interrupts() as interrupts:
+        common, notes = prepare(resources, text, agent, options, for_batch=True)
+        specs, identity = [], identity_of(common)
+        for key, item in items:
+            interrupts.check()
+            specs.append(for_item(common, key, item))
+    return _replay_or_start(specs, identity, notes)
 
 
 def start_fork(
@@ -85,18 +94,23 @@ def tell(resources: Resources, control: RunControl, text: str) -> None:
     said = [notice("result_again")] if control.state.result else []
     said.append(f"{notice('from_user')}\n{text}")
     message = ev.Told(origin="user", content=list(map(text_block, said)), text=encodable(text))
-    if control.post(message) or lookup.replay_follow_up(control, message.text):
+    if control.post(message):
+        return
+    if (miss := lookup.replay_follow_up(control, message.text, resources)) is None:
         return
     control.done.result()  # the agent was just ending
     if resources.settings.replay == "only":
-        raise ReplayError(
-            f"No stored answer to the follow-up “{one_line(text, 60)}” exists, and `replay` is "
-            "'only'. Set it to 'auto' to ask the model."
+        quoted = f"the follow-up “{one_line(text, 60)}”"
+        problem = (
+            f"The stored answer to {quoted} cannot be replayed ({miss})"
+            if miss.reasons
+            else f"No stored answer to {quoted} exists"
         )
+        raise ReplayError(f"{problem}, and `replay` is 'only'. Set it to 'auto' to ask the model.")
     project = Project(resources, control.root)
     earlier = EarlierRun(control, project, resources.settings)
     data = SharedData(resources.snapshots, control.variables)
-    launch = Launch(resources, project, earlier.brief())
+    launch = Launch(resources, project, earlier.brief_for_resume())
     spec = AgentSpec.for_resume(launch, launch.brief, data, earlier)
     spec.check()
     data.recover(frontend.current().variables())
@@ -109,9 +123,14 @@ def tell(resources: Resources, control: RunControl, text: str) -> None:
         control.done.result()
     if unrepeated:
         control.note(f"The stored run had been told {unrepeated}. `--fresh` starts without that.")
+    if miss.reasons:
+        control.note(f"The follow-up was not replayed: {miss}.", "info")
+    if lost := lost_since_launch(control, spec):
+        _note_once(control, going_on_without(lost))
     _start_agent(control, spec)
-    if name and control.store.lookup(["name", name]) == earlier_id:
-        control.store.point(["name", name], control.state.id)
+    for notebook in {launch.notebook, control.state.started.notebook}:
+        if name and control.store.lookup(key := name_key(name, notebook)) == earlier_id:
+            control.store.point(key, control.state.id)
 
 
 def prepare(
@@ -133,9 +152,14 @@ def prepare(
 
 
 def for_item(common: AgentSpec, key: object, item: object) -> AgentSpec:
-    label = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    data = common.data.extended(capture({"key": key, "item": item}))
-    return common.with_item(encodable(one_line(label, 80)), data)
+    words = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    label = encodable(one_line(words, 80))
+    if isinstance(item, NumberedGroup):
+        # Format 1 gave a group its old numbers. While it has them still, its run can be replayed.
+        stored = {old.get("variable item") for old in released.identities(common, label)}
+        is_stored = stored and fingerprint("item", item.rows).digest in stored
+        item = item.rows if is_stored else item.renumbered()
+    return common.with_item(label, common.data.extended(capture({"key": key, "item": item})))
 
 
 def _hints(brief: Brief, shared: set[str]) -> Iterable[str]:
@@ -164,18 +188,33 @@ def _replay_or_start(
     is_earlier_data: bool = False,
 ) -> list[RunControl]:
     identities = [with_variables(common, spec.data.variables) for spec in specs]
-    found = list(map(_find, specs, identities))
-    new = [spec for spec, run in zip(specs, found, strict=True) if isinstance(run, Miss)]
-    _take_snapshots(new, is_earlier_data)
-    controls = [
-        _create(spec, identity, run, notes) if isinstance(run, Miss) else run
-        for spec, identity, run in zip(specs, identities, found, strict=True)
-    ]
-    for spec, control, run in zip(specs, controls, found, strict=True):
-        _take_name(spec, control, is_new=isinstance(run, Miss))
-        if isinstance(run, Miss):
-            control.open()
-            _start_agent(control, spec)
+    found = []
+    with Interrupts() as interrupts:
+        for spec, identity in zip(specs, identities, strict=True):
+            interrupts.check()
+            found.append(_find(spec, identity))
+    unstarted = {spec for spec, run in zip(specs, found, strict=True) if isinstance(run, Miss)}
+    controls, started = [], list[RunControl]()
+    try:
+        _take_snapshots([spec for spec in specs if spec in unstarted], is_earlier_data)
+        with Interrupts(deferred=True) as interrupts:
+            for spec, identity, run in zip(specs, identities, found, strict=True):
+                interrupts.check()
+                control = _create(spec, identity, run, notes) if isinstance(run, Miss) else run
+                controls.append(control)
+                _take_name(spec, control, is_new=isinstance(run, Miss))
+                if isinstance(run, Miss):
+                    control.open()
+                    _start_agent(control, spec)
+                    started.append(control)
+                    unstarted.remove(spec)
+    except BaseException:
+        # The user gets no handle on these runs, so none may go on.
+        for control in reversed(started):
+            control.stop("Its launch was interrupted.", by_user=True)
+        for spec in unstarted:
+            spec.data.release()
+        raise
     return controls
 
 
@@ -186,12 +225,9 @@ def _find(spec: AgentSpec, identity: Identity) -> RunControl | Miss:
         raise ReplayError("--fresh needs a model call, and the setting `replay` is 'only'.")
     if brief.fresh or mode == "off":
         return Miss()
-    live = launch.resources.by_identity.get((launch.store.folder, digest(replay_key(identity))))
-    if live and live.is_at_work and not live.stop_reason:
-        return live
-    found = lookup.stored_run(spec, identity)
-    if isinstance(found, Journal):
-        return RunControl(found, brief, spec.data.variables)
+    found = lookup.live_run(spec, identity) or lookup.stored_run(spec, identity)
+    if isinstance(found, RunControl):
+        return found
     if mode == "only":
         item = "" if spec.item is None else f" (item {spec.item})"
         reason = str(found) or "no stored run has this brief or name"
@@ -202,18 +238,15 @@ def _find(spec: AgentSpec, identity: Identity) -> RunControl | Miss:
 
 
 def _take_snapshots(specs: list[AgentSpec], is_earlier_data: bool) -> None:
-    try:
+    with Interrupts() as interrupts:
         for spec in specs[:1]:
             spec.check()
         for spec in specs:
+            interrupts.check()
             if is_earlier_data:
                 spec.data.recover(frontend.current().variables())
             else:
                 spec.data.hold()
-    except BaseException:
-        for spec in specs:
-            spec.data.release()
-        raise
 
 
 def _create(spec: AgentSpec, identity: Identity, miss: Miss, notes: list[ev.Noted]) -> RunControl:
@@ -259,7 +292,13 @@ def _start_agent(control: RunControl, spec: AgentSpec) -> None:
         await run_agent(control, spec)
 
     if missing := ", ".join(spec.data.missing):
-        control.note(
+        text = (
             f"It goes on without {missing}: the data as it was shared is no longer in this kernel."
         )
+        _note_once(control, ev.Noted(text=text, without=spec.data.missing))
     spec.launch.resources.start(control, work())
+
+
+def _note_once(control: RunControl, note: ev.Noted) -> None:
+    if all(note.text != earlier.text for earlier in control.state.notes):
+        control.record(note)

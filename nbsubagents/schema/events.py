@@ -49,6 +49,17 @@ class ToolLimits(Record):
     mcp_denied: tuple[str, ...] = ()
 
 
+class Allowances(Record):
+    """What a launch's permissions were, as digests. A replay compares those that bore on it."""
+
+    rules: str  # every rule, and the mode
+    deny_rules: list[str] = []
+    path_rules: list[str] = []  # the deny and ask rules that hide files from code
+    withheld: str  # the tools that rules and `max_depth` took away
+    folders: list[list[str]] = []  # each additional folder, in each way that it can be named
+    in_force: int = 0  # how many hooks and folders were trusted and usable
+
+
 class Worktree(Record):
     path: str  # relative to the root
     branch: str
@@ -84,9 +95,12 @@ class Started(BaseEvent):
     shared: list[SharedVariable] = []
     limits: Limits
     returns: Json | None = None  # the JSON schema of the typed result
+    make: list[str] = []  # the variables that it must leave
     isolation: str | None = None
     item: str | None = None  # its key in a batch
     identity: dict[str, str] = {}  # the hashed parts that decide whether it can be replayed
+    allowances: Allowances | None = None  # of a run that the user launched
+    notebook: str | None = None  # the notebook or script that launched it, relative to the root
 
 
 class Prompted(BaseEvent):
@@ -175,6 +189,7 @@ class Noted(BaseEvent):
     text: str
     level: Literal["hint", "info", "warning"] = "warning"
     trim: Trim | None = None  # what is left out of the history up to here, from now on
+    without: list[str] | None = None  # what its launch had and it now lacks, which bars a replay
 
 
 class Finished(BaseEvent):

@@ -4,9 +4,10 @@ import ast
 import json
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import AfterValidator, PydanticUserError, TypeAdapter, ValidationError
 
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import InputError, SubagentsError, ToolError
@@ -14,14 +15,35 @@ from nbsubagents.schema.text import one_line
 from nbsubagents.tools.base import Offer, Outcome, Tool, description, explain
 
 
+@dataclass(frozen=True)
+class StoredSchema:
+    """What a journal keeps of `returns`, to stand for the type once its kernel is gone."""
+
+    schema: Json
+
+    def validate(self, value: object) -> object:
+        from jsonschema import Draft202012Validator  # type: ignore[import-untyped,unused-ignore]
+        from referencing import Registry
+
+        # The journal may be someone else's. With an empty registry, no `$ref` is ever fetched.
+        for error in Draft202012Validator(self.schema, registry=Registry()).iter_errors(value):
+            raise ValueError(f"{error.json_path}: {one_line(error.message, 300)}")
+        return value
+
+
 class ResultType:
     """The user's `returns`."""
 
     def __init__(self, annotation: Any) -> None:
+        self._adapter: TypeAdapter[Any]
+        if isinstance(annotation, StoredSchema):
+            self._adapter = TypeAdapter(Annotated[Any, AfterValidator(annotation.validate)])
+            self.schema = annotation.schema
+            return
         try:
             if isinstance(annotation, str | int | float | list | dict | tuple):
                 raise TypeError
-            self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+            self._adapter = TypeAdapter(annotation)
             self.schema = self._adapter.json_schema()
         except (PydanticUserError, TypeError) as error:
             if getattr(error, "code", None) == "typed-dict-version":

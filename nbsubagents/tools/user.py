@@ -89,6 +89,10 @@ class UserTool(Tool[BaseModel]):
         description = inspect.getdoc(self._function) or f"The user's function {self.name}."
         return {"name": self.name, "description": description, "input_schema": self._schema}
 
+    def authored(self) -> list[object]:
+        """The parts of `spec` that the user wrote."""
+        return [self.name, inspect.getdoc(self._function), self._schema]
+
     def preview(self, args: BaseModel) -> tuple[str, str]:
         given = ", ".join(f"{name}={value!r}" for name, value in _arguments(args).items())
         return f"{self.name}({given})", "python"

@@ -257,7 +257,7 @@ CHECKS = [
 def test_a_check_counts_with_what_it_uses(launch, source):
     old, new = {}, {}
     exec(source.format("'fig'"), old)
-    exec(source.format("'date'"), new)
+    exec(source.format("'Plum'"), new)
     replayed = [launch(checks=[made["check"]]).replayed for made in (old, old, new)]
     assert replayed == [False, True, False]
 

@@ -15,6 +15,7 @@ from nbsubagents.jupyter.magics.options import evaluate, spawn_options
 from nbsubagents.runtime.api.batch import Batch, has_ended
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.schema.errors import InputError, RunError, unknown
 
@@ -37,18 +38,21 @@ class Handlers:
         if "--preview" in line.flags:
             preview = self._agents.preview(brief, line.agent, items=items, **options)
             return preview if cell is None else display(preview)
-        launched: Run | Batch
-        if items is not None:
-            launched = self._agents.spawn_each(brief, items, line.agent, **options)
-        else:
-            launched = self._agents.spawn(brief, line.agent, **options)
-        if name := options["name"]:
-            self._user_ns[name] = launched
+        launched: Run | Batch | None = None
         try:
-            self._displays.show(launched)
+            with Interrupts():
+                if items is not None:
+                    launched = self._agents.spawn_each(brief, items, line.agent, **options)
+                else:
+                    launched = self._agents.spawn(brief, line.agent, **options)
+                if name := options["name"]:
+                    self._user_ns[name] = launched
+                self._displays.show(launched)
             if wait:
                 wait_for(partial(has_ended, launched))
         except KeyboardInterrupt:
+            if launched is None:
+                raise RunError("Interrupted during the launch. Nothing of it goes on.") from None
             launched.stop()
             self._displays.tick()
             raise RunError("Interrupted. It is stopped, and its work so far is kept.") from None

@@ -22,7 +22,8 @@ from nbsubagents.runtime.base.budget import LimitReached
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.replay.inputs import index_edits, inputs_of
-from nbsubagents.runtime.replay.key import replay_key
+from nbsubagents.runtime.replay.key import has_permissions_of, replay_key
+from nbsubagents.runtime.replay.resuming import going_on_without
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
@@ -59,13 +60,23 @@ class Agent:
             ending = await self._tear_down(ending)
         except Exception as error:
             ending = ending.model_copy(update={"status": Status.FAILED, "error": _describe(error)})
+        self._note_lost_permissions()
         control.record(ending.model_copy(update={"at": time.time()}))
         started, live = control.state.started, control.state.live
-        if ending.status in REPLAYABLE and started.parent is None:
+        had_everything = not any(note.without for note in control.state.notes)
+        if ending.status in REPLAYABLE and started.parent is None and had_everything:
             control.store.point(replay_key(started.identity), started.id)
         live.activity = live.streamed = ""
         self._spec.data.release()
         await self._place_in_batch.aclose()
+
+    def _note_lost_permissions(self) -> None:
+        """A run from an earlier kernel goes on without its `--allow`, and may be denied for it."""
+        control, state = self._control, self._control.state
+        if control.brief or state.started.parent:
+            return
+        if state.actions.denied and not has_permissions_of(state.started.identity, self._spec):
+            control.record(going_on_without(["the permissions of its launch"]))
 
     async def _work(self) -> Findings:
         if self._spec.item is not None:

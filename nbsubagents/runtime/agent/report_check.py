@@ -1,12 +1,9 @@
 """Whether a report can stand, or goes back to its author."""
 
 import asyncio
-import inspect
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from nbsubagents.briefing.messages import feedback
 from nbsubagents.guards.hooks.runner import Hooks
@@ -15,15 +12,14 @@ from nbsubagents.runtime.agent.prompt import tell
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.report.report import Report
+from nbsubagents.runtime.report.user_checks import failed_checks
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.judgement import without_judgements
 from nbsubagents.schema.report import Findings, Verdict
-from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import Result
-from nbsubagents.tools.user import in_daemon_thread
 from nbsubagents.verify.audit import count_words
 from nbsubagents.verify.bound import MendError
 from nbsubagents.verify.checker import ClaimChecker
@@ -104,6 +100,7 @@ class ReportCheck:
         findings = self._sent_back = await self._figures.check(message)
         self._last_reply = reply
         failures, failing = await self._failures(findings), self._figures.failing(findings)
+        self._sent_back = findings.model_copy(update={"failures": failures})
         unchecked = (
             [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
         )
@@ -196,23 +193,4 @@ class ReportCheck:
         if not checks:
             return []
         report = Report(self._control, self._spec.launch.resources, draft=findings)
-        outcomes = [await _failure(check, report) for check in checks]
-        return [failure for failure in outcomes if failure]
-
-
-async def _failure(check: Callable[[Any], object], report: Report) -> str | None:
-    name = getattr(check, "__name__", type(check).__name__)
-    try:
-        outcome = await in_daemon_thread(partial(check, report))
-        if inspect.isawaitable(outcome):
-            outcome = await outcome
-        # A comparison of numpy or pandas values gives numpy's False, not Python's.
-        if type(outcome).__name__ not in ("bool", "bool_") or outcome:
-            return None
-        reason = inspect.getdoc(check) or "it returned False."
-    except (Exception, SystemExit) as error:
-        said = (
-            str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
-        )
-        reason = said or inspect.getdoc(check) or "an assertion failed."
-    return f"The user's check {name} failed: {one_line(reason, 1000)}"
+        return await failed_checks(checks, report)

@@ -14,7 +14,9 @@ from pydantic import BaseModel
 
 from nbsubagents.runtime.api.run import STOP_SECONDS, Run, control_of
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.waiting import await_for, wait_for
+from nbsubagents.runtime.spec.items import NumberedGroup, has_default_row_numbers
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.usage import Usage
@@ -29,13 +31,16 @@ def keyed_items(items: Any) -> list[tuple[object, object]]:
     pairs: Iterable[tuple[object, object]]
     if kind.endswith(("GroupBy", "Resampler")):
         pairs = ((key[0] if _is_single(key) else key, group) for key, group in items)
+        if has_default_row_numbers(getattr(items, "obj", None)):
+            pairs = ((key, NumberedGroup(group)) for key, group in pairs)
     elif isinstance(items, Mapping) or (kind == "Series" and hasattr(items, "items")):
         pairs = items.items()
     elif isinstance(items, str | bytes) or kind == "DataFrame" or not isinstance(items, Iterable):
         raise InputError(f"A batch needs a list, a dict or a groupby to go through, not a {kind}.")
     else:
         pairs = enumerate(sorted(items, key=repr) if isinstance(items, set | frozenset) else items)
-    listed = list(islice(pairs, MAX_ITEMS + 1))
+    with Interrupts():
+        listed = list(islice(pairs, MAX_ITEMS + 1))
     if not 0 < len(listed) <= MAX_ITEMS:
         raise InputError(f"A batch needs from 1 to {MAX_ITEMS:,} items.")
     return listed

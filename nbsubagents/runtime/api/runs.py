@@ -6,7 +6,9 @@ from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.store import Store
 from nbsubagents.runtime.api.batch import Batch, controls_of
 from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.base import names
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.schema.errors import InputError, unknown
 
@@ -42,7 +44,12 @@ class Runs(Mapping[str, Run]):
         return run
 
     def add_batch(self, controls: list[RunControl], keys: list[object]) -> Batch:
-        self._list(batch := Batch(list(map(self.run_for, controls)), keys))
+        try:
+            with Interrupts(deferred=True):
+                self._list(batch := Batch(list(map(self.run_for, controls)), keys))
+        except KeyboardInterrupt:
+            batch.stop()
+            raise
         return batch
 
     def _list(self, item: Run | Batch) -> None:
@@ -69,24 +76,44 @@ class Runs(Mapping[str, Run]):
         for control in reversed(launched):
             if key in (control.state.id, control.state.started.name):
                 return self.run_for(control)
-        run_id = key if store.has(key) else store.lookup(["name", key])
+        run_id = key if store.has(key) else store.lookup(names.name_key(key, self._notebook))
         for child in reversed([child for top in launched for child in _descendants(top)]):
             started = child.state.started
             if started.id == (run_id or key) or (run_id is None and started.name == key):
                 return self.run_for(child)
-        if run_id is None:
-            raise UnknownRun(unknown("run", key, self))
+        run_id = run_id or self._named_elsewhere(key)
         if run_id not in self._opened:
             journal = Journal.open(store, run_id)
             journal.advance()
             self._opened[run_id] = RunControl(journal)
         return self.run_for(self._opened[run_id])
 
+    def _named_elsewhere(self, name: str) -> str:
+        """The id behind a name that this notebook has not given."""
+        store = self._store
+        held = names.holders(store, name, store.headers())
+        if run_id := names.unclaimed(held, self.resources.settings.root, self._notebook):
+            return run_id
+        if not held:
+            raise UnknownRun(unknown("run", name, self))
+        places = ", ".join(
+            f"{run_id} in {owner or 'an unknown notebook'}" for owner, run_id in held.items()
+        )
+        raise UnknownRun(
+            f"No run is named {name!r} in {self._notebook or 'this notebook'}. Run its cell, or "
+            f"give the id of one that has that name elsewhere: {places}."
+        )
+
     def __iter__(self) -> Iterator[str]:
         store, own = self._store, [control.state.started for control in self._controls()]
         stored = [started for started in store.headers() if started.parent is None]
         headers = {started.id: started for started in (*stored, *own)}
-        holders = {s.name: store.lookup(["name", s.name]) for s in stored if s.name}
+        root, notebook = self.resources.settings.root, self._notebook
+        holders = {
+            name: store.lookup(names.name_key(name, notebook))
+            or names.unclaimed(names.holders(store, name, stored), root, notebook)
+            for name in {started.name for started in stored if started.name}
+        }
         holders |= {started.name: started.id for started in own if started.name}
         for started in headers.values():
             is_holder = started.name and holders[started.name] == started.id
@@ -97,6 +124,10 @@ class Runs(Mapping[str, Run]):
 
     def __repr__(self) -> str:
         return f"<runs: {', '.join(self) or 'none'}>"
+
+    @property
+    def _notebook(self) -> str | None:
+        return names.current_notebook(self.resources.settings.root)
 
     @property
     def _store(self) -> Store:

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from nbsubagents.journal.state import Live
 from nbsubagents.schema.errors import InputError
@@ -38,8 +39,16 @@ class Frontend:
         """The user's own variables."""
         return {}
 
-    def notebook(self, brief: str) -> tuple[str, list[str]]:
-        """The notebook so far, and notes on what that text leaves out."""
+    def document(self) -> Path | str | None:
+        """The file that the user's code is in or, where it has none, some other lasting name."""
+        script = getattr(sys.modules.get("__main__"), "__file__", None)
+        return Path(script) if script else None
+
+    def notebook(self, brief: str, as_of: float | None = None) -> tuple[str, list[str]]:
+        """The notebook so far, and notes on what that text leaves out.
+
+        With `as_of`, it lacks the reports of replayed runs that were still at work at that time.
+        """
         raise InputError("with_notebook needs a notebook, and this is not running in one.")
 
 

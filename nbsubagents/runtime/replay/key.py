@@ -4,13 +4,22 @@ from nbsubagents.definitions.built_in import wording_as_first_released
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.runtime.replay import functions
+from nbsubagents.runtime.spec import allowances
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema.text import digest
+from nbsubagents.tools.user import UserTool
 
 Identity = dict[str, str]
 
 # Kept beside the identity, to tell whether a run that was held back could now do more.
 PERMISSIONS = "permissions"
+CHECKS = "option checks"
+EXTRA_TOOLS = "option extra_tools"
+NOTEBOOK = "option with_notebook"
+HOOKS = "hooks"
+SERVERS = "MCP servers"
+TOOL_LIMITS = "limits on tools"
+TOOL_DESCRIPTIONS = "description of an extra tool"
 
 
 def definition_digest(definition: AgentDefinition) -> str:
@@ -31,7 +40,7 @@ def identity_of(spec: AgentSpec) -> Identity:
         "extra_tools": [functions.source(function) for function in brief.extra_tools],
         "isolation": spec.own_isolation,
         "returns": spec.result_type and spec.result_type.schema,
-        "checks": [[functions.source(check), functions.inputs(check)] for check in brief.checks],
+        "checks": [functions.source(check) for check in brief.checks],
         "make": brief.make,
         "review": brief.review,
         "replicate": brief.replicate,
@@ -47,11 +56,24 @@ def identity_of(spec: AgentSpec) -> Identity:
         "model": spec.choice.model.identity,
         "working folder": scope.key(scope.cwd),
         "forked history": spec.fork_of and spec.fork_of.inherited,
-        PERMISSIONS: [sorted(launch.allow), launch.policy.mode, len(scope.additional_dirs)],
+        PERMISSIONS: _given_permissions(spec),
+        HOOKS: allowances.hooks(launch, definition, spec.toolset),
+        SERVERS: allowances.mcp_servers(spec.project, definition, spec.toolset),
+        TOOL_LIMITS: allowances.narrowing(brief.tools),
+        TOOL_DESCRIPTIONS: [UserTool(function).authored() for function in brief.extra_tools],
         **{f"option {name}": value for name, value in options.items()},
     }
     digests = {name: digest(value) for name, value in parts.items() if value}
     return {"definition": definition_digest(definition), **digests}
+
+
+def _given_permissions(spec: AgentSpec) -> list[object]:
+    launch = spec.launch
+    return [sorted(launch.allow), launch.policy.mode, len(launch.scope.additional_dirs)]
+
+
+def has_permissions_of(identity: Identity, spec: AgentSpec) -> bool:
+    return identity.get(PERMISSIONS) == digest(_given_permissions(spec))
 
 
 def with_variables(identity: Identity, variables: list[Variable]) -> Identity:

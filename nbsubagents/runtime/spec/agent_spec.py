@@ -15,6 +15,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.store import new_id
 from nbsubagents.runtime.base.shared_data import SharedData
+from nbsubagents.runtime.spec.allowances import allowances, own_hooks_digest
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.model_choice import Choice
@@ -197,6 +198,13 @@ class AgentSpec:
         )
 
     @property
+    def allowances(self) -> ev.Allowances:
+        """Those of the agent that the user launched."""
+        launch = self.launch
+        launch.allowances = launch.allowances or allowances(launch, self.definition, self.toolset)
+        return launch.allowances
+
+    @property
     def cache_marker(self) -> Json:
         long_lived = self.definition.experimental.get("cacheTtl") == "1h"
         return {"type": "ephemeral", "ttl": "1h"} if long_lived else {"type": "ephemeral"}
@@ -249,6 +257,8 @@ class AgentSpec:
         if self.item is not None:
             name, description = name and f"{name}[{self.item}]", f"{description} [{self.item}]"
         is_listed = choice.given in ("local", *launch.settings.endpoints)
+        if self.parent and identity and self.definition.hooks:
+            identity = identity | {"hooks": own_hooks_digest(self.definition, self.project)}
         return ev.Started(
             id=new_id(),
             parent=parent_id,
@@ -272,7 +282,10 @@ class AgentSpec:
             shared=[ev.SharedVariable(name=v.name, digest=v.digest) for v in self.data.variables],
             limits=self.limits,
             returns=self.result_type.schema if self.result_type else None,
+            make=list(brief.make),
             isolation="remote" if self.isolation == "remote" else self.own_isolation,
             item=self.item,
             identity=identity,
+            allowances=None if self.parent else self.allowances,
+            notebook=launch.notebook,
         )

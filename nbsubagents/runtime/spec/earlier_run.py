@@ -17,6 +17,7 @@ from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, make_brief
 from nbsubagents.schema.errors import InputError
+from nbsubagents.tools.result import StoredSchema
 
 _FIXED_IN_A_FORK = {"share", "extra_tools", "with_notebook", "returns"}
 _KEPT_IN_A_FORK = (
@@ -53,6 +54,19 @@ class EarlierRun:
         if launched_with := control.top.brief:
             options |= {name: getattr(launched_with, name) for name in _FROM_THE_LAUNCH}
         return make_brief(started.brief, None, options).model_copy(update=current)
+
+    def brief_for_resume(self) -> Brief:
+        """`brief`, with what the journal keeps of the demands on the report."""
+        started = self._started
+        if self._control.brief or started.parent:
+            return self.brief()
+        kept = {
+            "returns": None if started.returns is None else StoredSchema(started.returns),
+            "make": started.make,
+            "review": "option review" in started.identity,
+            "replicate": "option replicate" in started.identity,
+        }
+        return self.brief().model_copy(update=kept)
 
     def brief_for_fork(self, text: str, options: Mapping[str, object]) -> Brief:
         """The brief of a fork that the user makes, with these options changed."""

@@ -23,12 +23,13 @@ from nbsubagents.models import credentials
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.approval import Approver
 from nbsubagents.runtime.base.budget import Budget
+from nbsubagents.runtime.base.names import current_notebook
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.slots import Slots
 from nbsubagents.runtime.spec.model_choice import ModelChooser
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.brief import Brief
-from nbsubagents.schema.events import Worktree
+from nbsubagents.schema.events import Allowances, Worktree
 
 
 class Launch:
@@ -56,6 +57,8 @@ class Launch:
             root=project.root,
             cwd=project.cwd,
         )
+        self.rules = self.policy._book
+        self.notebook = current_notebook(project.root)
         folders = (*settings.additional_dirs, *self.policy.additional_dirs)
         self.scope = self.guarded(Scope(project.root, project.cwd, folders))
         # Starting every item of a batch at once would spend a budget on many unfinished runs.
@@ -63,6 +66,7 @@ class Launch:
         self.prefix_cached: asyncio.Event | None = None  # set once a batch's first reply begins
         self._instructions: dict[bool, Instructions] = {}
         self._nearby: dict[tuple[Path, Path], asyncio.Task[list[InstructionFile]]] = {}
+        self.allowances: Allowances | None = None  # worked out once for all items of a batch
         self._hooks: dict[str, HookSet] = {}
 
     @cached_property
