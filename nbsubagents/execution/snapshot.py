@@ -29,6 +29,7 @@ class Snapshots:
         self._folder: OwnedFolder | None = None
         self._references: Counter[str] = Counter()
         self._idle: dict[str, int] = {}  # sizes of unreferenced files, least recently used first
+        self.profiles: dict[str, tuple[str, str]] = {}  # the latest digest and profile of each name
 
     def hold(self, name: str, value: object, digest: str) -> Path:
         """Write `value` unless it is there already, and keep it until `release`."""

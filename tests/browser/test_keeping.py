@@ -4,11 +4,11 @@ from playwright.sync_api import expect
 
 from tests.browser.lab import button
 
-SETUP = '''
+SETUP = """
 rows = [3, 4, 5]
 work = {"calls": [{"Python": {"code": "total = sum(rows)\\ndef double(n):\\n    return 2 * n"}}]}
 adder = nbs.ScriptedModel([work, "The total is [12]`=total`, over [3]`=len(rows)` rows."])
-'''
+"""
 
 
 def sources(notebook):

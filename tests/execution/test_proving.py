@@ -53,6 +53,7 @@ def test_values_come_with_their_recipe_and_context_and_can_be_proved_again(bench
         "df.day.max() - df.day.min()": ("duration", 3 * 86400),
         "df.shape": ("list", [4, 3]),
         "df.spend[:0].mean()": ("nothing", None),
+        "set(df.region[:1]).pop()": ("text", "North"),
     }
     proof = bench.prove(*expected, "by", "frame.group_by('k').len()")
     assert {e: (proof.values[e].kind, proof.values[e].value) for e in expected} == expected
@@ -61,7 +62,7 @@ def test_values_come_with_their_recipe_and_context_and_can_be_proved_again(bench
     assert proof.values["n > 3"].steps == [1]
     assert proof.values["by"].value["rows"] == [["East", 4], ["North", 40.5], ["South", 20.25]]
     assert proof.values["by['North']"].among == {"East": 4, "North": 40.5, "South": 20.25}
-    assert {"spend", "South"} <= set(proof.labels)
+    assert {"spend", "South", 2024} <= set(proof.labels)
     assert {4, 30, "2024-03-12", 40.5} <= set(proof.range_ends)
     assert len(bench.jobs) == 1
 

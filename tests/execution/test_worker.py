@@ -48,7 +48,8 @@ def test_a_worker_keeps_state_and_reports_like_a_notebook(project, sandboxed):
         loaded = rig.python("print(*sys.modules)").output.split()
         assert {"pydantic", "matplotlib", "pandas", "numpy"}.isdisjoint(loaded)
         ours = [name for name in loaded if name.startswith("nbsubagents.") and ".child" not in name]
-        assert ours == ["nbsubagents.execution"]
+        assert {name.split(".")[1] for name in ours} == {"execution", "processes"}
+        assert len(ours) == 3
 
 
 @needs_sandbox

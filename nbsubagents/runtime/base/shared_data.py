@@ -12,6 +12,8 @@ from nbsubagents.schema.errors import InputError
 
 __all__ = ["GONE", "SharedData", "Variable", "capture"]
 
+_NO_PROFILE = "Inspect it in Python."
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -66,7 +68,8 @@ class SharedData:
         for variable in self.variables:
             if path := self._snapshots.find(variable.digest):
                 self._keep(variable, path)
-                self.profiles[variable.name] = "Inspect it in Python."
+                digest, text = self._snapshots.profiles.get(variable.name, ("", ""))
+                self.profiles[variable.name] = text if digest == variable.digest else _NO_PROFILE
                 continue
             candidates = _candidates(variable, namespace)
             same = next((value for value in candidates if _has_digest(variable, value)), GONE)
@@ -92,6 +95,7 @@ class SharedData:
         if (key := (variable.name, variable.digest)) not in self._known_profiles:
             self._known_profiles[key] = profile(variable.name, value)
         self.profiles[variable.name] = self._known_profiles[key]
+        self._snapshots.profiles[variable.name] = (variable.digest, self._known_profiles[key])
 
 
 def _candidates(variable: Variable, namespace: Mapping[str, object]) -> list[object]:

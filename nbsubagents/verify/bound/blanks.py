@@ -65,8 +65,8 @@ def _blank(number: int, figure: Figure) -> str:
 
 def _unit(text: str, figure: Figure) -> str:
     """The currency or unit. A sign, a bound, a scale word and an ordinal's ending are traces."""
-    if not (found := numerals(text, figure.decimal)):
-        return ""
+    if not (found := numerals(text, figure.decimal)):  # it is in words, such as "one in five"
+        return "share" if isinstance(figure.value, float) and 0 < figure.value < 1 else ""
     is_rate = len(found) == 2 and " per " in text  # "12 per 1,000"
     last = found[0 if is_rate else -1]
     if last.share:

@@ -34,7 +34,7 @@ class Surroundings:
         near = [
             n for n in read(self.text[left : end + _REACH]) if n.start < end - left <= n.end + 12
         ]
-        return not any(n.direction < 0 or n.leaning < 0 or n.magnitude or n.is_loss for n in near)
+        return not any(n.direction < 0 or n.is_loss for n in near)
 
     def after(self, end: int, decimal: Mark, *, of_time: bool = False) -> str:
         """The unit after the figure or its range, or else in the heading of its column or row."""

@@ -109,6 +109,18 @@ def test_blanks_keep_the_unit_and_no_trace_of_the_value():
     assert blanks(report.claims)[4].text == "$3.2M"
 
 
+def test_a_share_in_words_is_asked_for_as_a_share():
+    report = judged("[One in five]`=a` left, in [February 2000]`=b`.", a=0.2, b="Feb 2000")
+    assert [figure.verdict for figure in report.figures] == ["reproduced"] * 2
+    assert blanked(report.text, report.claims) == "[#1 share] left, in [#2 name]."
+
+
+def test_a_minus_sign_among_words_must_be_in_their_test():
+    values = {"(x > 5).all()": True, "(x > -5).all()": True}
+    report = judged("[All over -5]`=(x > 5).all()`. [All over -5]`=(x > -5).all()`.", **values)
+    assert [figure.verdict for figure in report.figures] == ["unsupported", "reproduced"]
+
+
 def test_a_repeat_in_code_is_blanked_too():
     report = judged('[p = 0.03]`=p`, [12]`=n`. @n[12]\n```\n{"p": 0.031}\n```', p=0.0312, n=12)
     assert blanked(report.text, report.claims) == '[#1 p], [#2]. @n[[#2]]\n```\n{"p": [#1]}\n```'

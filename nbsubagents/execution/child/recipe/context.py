@@ -12,6 +12,7 @@ MAX_LABELS = 2000
 MAX_RANGE_ENDS = 1000
 MAX_CATEGORIES = 60  # a column with more distinct values holds measurements or identifiers
 MAX_CODES = 24  # the same, for a column of numbers other than years
+MAX_YEARS = 200
 MAX_COLUMNS = 200
 MAX_AMONG = 60
 SAMPLE_ROWS = 20_000
@@ -81,8 +82,10 @@ class Context:
             self._label(item for item in items if not isinstance(item, float) or item % 1 == 0)
 
     def _add_ends(self, column: Any) -> None:
-        ends = map(cell, (column.min(), column.max()))
-        self._ends |= dict.fromkeys(end for end in ends if end is not None)
+        first, last = column.min(), column.max()
+        self._ends |= dict.fromkeys(end for end in map(cell, (first, last)) if end is not None)
+        if hasattr(first, "year"):  # the years of a column of dates name its periods
+            self._label(range(first.year, last.year + 1)[:MAX_YEARS])
 
     def _label(self, labels: Iterable[Any]) -> None:
         for label in labels:

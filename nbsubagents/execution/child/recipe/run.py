@@ -173,6 +173,8 @@ def _assigns(node: ast.AST) -> bool:
     match node:
         case ast.keyword("inplace", ast.Constant(True)):
             return True
+        case ast.Call(ast.Attribute(ast.Call(ast.Name("set" | "list" | "sorted")), "pop")):
+            return False  # it takes from a collection that the expression has just made
         case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
             return name in ("setattr", "delattr", "exec", "pop", "__setitem__", "__setattr__")
         case ast.comprehension(target):

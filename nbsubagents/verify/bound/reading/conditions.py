@@ -37,6 +37,9 @@ def compare_test(text: str, result: bool, reading: Reading) -> Match:
     found = stated_numerals(text, reading) if re.search(r"\d", text) else []
     if not found:
         return HOLDS
+    tests_a_negative = any(isinstance(node, ast.USub) for node in reading.clues.nodes)
+    if any(numeral.sign < 0 for numeral in found) and not tests_a_negative:
+        return _LOOSE
     around = text[: found[0].start] + text[found[-1].end :]
     is_worded = bool(regex.search(r"\p{L}{2}|\p{Han}|\+", around)) or len(found) > 1
     last = found[-1]

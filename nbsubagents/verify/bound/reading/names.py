@@ -38,7 +38,11 @@ def compare_name(text: str, name: str, reading: Reading, others: Collection[str]
         return DIFFERS
     if not (written and key):
         return UNREADABLE
-    if _is_respelled(written, key) or _is_among_plain_words(text, key):
+    if (
+        _is_respelled(written, key)
+        or _is_same_date(written, key)
+        or _is_among_plain_words(text, key)
+    ):
         return HOLDS
     if key in labels and _is_short_for(written, key, rivals):
         return HOLDS
@@ -55,6 +59,15 @@ def _is_respelled(written: str, key: str) -> bool:
     if re.search(r"\d", key):
         return False
     return written.replace(" ", "") in (joined := key.replace(" ", ""), f"{joined}s")
+
+
+def _is_same_date(written: str, key: str) -> bool:
+    """ "February 2000" for the label "Feb 2000"."""
+    ours, theirs, names = written.split(), key.split(), calendar()
+    return len(ours) == len(theirs) > 1 and all(
+        one == other or not set(names.get(one, ())).isdisjoint(names.get(other, ()))
+        for one, other in zip(ours, theirs, strict=True)
+    )
 
 
 def _is_among_plain_words(text: str, key: str) -> bool:
