@@ -12,12 +12,13 @@ from nbsubagents.definitions.files import (
     markdown_files,
     project_folders,
     read_file,
-    repository_top,
 )
 from nbsubagents.definitions.locations import managed_dir, user_dir
 from nbsubagents.definitions.parsing.frontmatter import parse_document
+from nbsubagents.files.scope import repository_top
 from nbsubagents.schema.errors import InputError
 
+_MAX_PATTERNS = 1000
 MAX_HOPS = 4
 MAX_TOTAL_CHARS = 400_000
 
@@ -235,12 +236,18 @@ def _globs(value: object) -> list[str]:
 def _matches(path: Path, globs: Sequence[str]) -> bool:
     if not globs:
         return False
+    import bracex
     from wcmatch import glob
-    from wcmatch._wcparse import PatternLimitException
 
-    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
-    patterns = [pattern + "**" if pattern.endswith("/") else pattern for pattern in globs]
+    patterns: list[str] = []
     try:
-        return glob.globmatch(path, patterns, flags=flags)
-    except PatternLimitException:
-        raise InputError("a rule: its `paths` expand to over 1,000 patterns.") from None
+        for pattern in globs:
+            whole = pattern + "**" if pattern.endswith("/") else pattern
+            room = max(_MAX_PATTERNS - len(patterns), 1)
+            patterns += bracex.expand(whole, keep_escapes=True, limit=room)
+    except bracex.ExpansionLimitException:
+        raise InputError(
+            f"a rule: its `paths` expand to over {_MAX_PATTERNS:,} patterns."
+        ) from None
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.MATCHBASE
+    return glob.globmatch(path, patterns, flags=flags, limit=0)

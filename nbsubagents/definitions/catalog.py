@@ -14,10 +14,10 @@ from nbsubagents.definitions.files import (
     markdown_files,
     project_configs,
     read_file,
-    repository_top,
 )
 from nbsubagents.definitions.locations import managed_dir, user_dir
 from nbsubagents.definitions.plugins import Plugin, open_plugin, read_json_object
+from nbsubagents.files.scope import repository_top
 from nbsubagents.schema.errors import InputError, unknown
 
 __all__ = ["Catalog", "Listing", "save_definition"]

@@ -1,17 +1,21 @@
 """An agent type: its prompt, its tools and its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from nbsubagents.definitions.fields import read_fields
 from nbsubagents.definitions.files import MAX_BYTES, TOO_LARGE, read_file
-from nbsubagents.definitions.parsing.fields import read_fields
 from nbsubagents.definitions.parsing.frontmatter import parse_document
 from nbsubagents.definitions.parsing.keys import field_for
 from nbsubagents.definitions.parsing.safe_yaml import Entry
+from nbsubagents.definitions.tool_names import ALWAYS_PRESENT, TOOL_POOL
+from nbsubagents.definitions.toolset import Toolset, build_toolset, parse_toolset
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.errors import InputError
+from nbsubagents.schema.text import one_line
 
 Origin = Literal["managed", "kernel", "project", "user", "plugin", "built-in"]
 
@@ -88,6 +92,31 @@ class AgentDefinition(Record):
     def from_dict(cls, data: Mapping[str, object], source: str = "kernel") -> Self:
         """Read one entry of `--agents` JSON, with its name added. Data cannot pick its scope."""
         return cls.model_construct(**_from_mapping(data), source=source)
+
+
+def resolve_tools(
+    definition: AgentDefinition, narrow: Sequence[str] | str | None = None
+) -> Toolset:
+    """The definition's tools, cut down to `narrow`. Its own warnings are on the definition."""
+    toolset = replace(build_toolset(definition.tools, definition.disallowed_tools), warnings=[])
+    asked = [name for name in definition.tools or () if name not in ALWAYS_PRESENT]
+    if asked and toolset.is_empty:
+        raise InputError(
+            f"Agent {definition.name!r} ({definition.source}) is left with none of the tools it "
+            f"lists: {one_line(', '.join(asked), 120)}. Choose from: {', '.join(TOOL_POOL)}."
+        )
+    if narrow is None:
+        return toolset
+    wanted = parse_toolset(narrow)
+    both = toolset & wanted
+    if both.is_empty and not wanted.is_empty:
+        has = ", ".join(toolset.names) or "no built-in tools"
+        raise InputError(f"--tools can only narrow, and agent {definition.name!r} has: {has}.")
+    missing = [name for name in wanted.names if name not in both.names]
+    if missing and wanted.mcp_allowed:  # Not for `*`, which names nothing.
+        note = f"--tools cannot add what {definition.name!r} lacks: {', '.join(missing)}."
+        return replace(both, warnings=[*both.warnings, note])
+    return both
 
 
 def _from_mapping(data: Mapping[str, object]) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from nbsubagents.definitions.locations import user_dir
+from nbsubagents.files.scope import repository_top
 from nbsubagents.schema.errors import InputError
 
 MAX_BYTES = 1_000_000
@@ -60,11 +61,6 @@ def is_secret(path: Path) -> bool:
     """Files that commonly hold credentials, and are never pasted into a prompt."""
     name = path.name.lower()
     return name.startswith(".env") or name.endswith(".env") or ".git" in path.parts
-
-
-def repository_top(root: Path) -> Path:
-    root = root.resolve()
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
 
 
 def project_folders(root: Path, cwd: Path) -> list[Path]:

@@ -12,12 +12,12 @@ from nbsubagents.definitions.files import (
     markdown_files,
     project_configs,
     read_file,
-    repository_top,
 )
 from nbsubagents.definitions.locations import managed_dir, user_dir
 from nbsubagents.definitions.parsing.frontmatter import parse_document
 from nbsubagents.definitions.parsing.keys import fold
 from nbsubagents.definitions.plugins import open_plugin
+from nbsubagents.files.scope import repository_top
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import one_line
 
@@ -62,7 +62,7 @@ class Skill:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _SkillFolders:
     skills: list[Path]
     commands: list[Path]
     # Where its files may really lie; None for the user's and the administrator's own.
@@ -113,19 +113,19 @@ def preload(names: Iterable[str], skills: Mapping[str, Skill]) -> tuple[list[Ski
 
 def _places(
     root: Path, cwd: Path, sources: Collection[str], plugin_dirs: Iterable[Path | str]
-) -> Iterator[_Place]:
+) -> Iterator[_SkillFolders]:
     """Highest rank first. Unlike with agents, the user's beat the project's."""
     personal = [user_dir()] if "user" in sources else []
     for config in ([managed_dir() / ".claude"] if "managed" in sources else []) + personal:
-        yield _Place([config / "skills"], [config / "commands"])
+        yield _SkillFolders([config / "skills"], [config / "commands"])
     for config in project_configs(root, cwd, sources):
-        yield _Place([config / "skills"], [config / "commands"], repository_top(root))
+        yield _SkillFolders([config / "skills"], [config / "commands"], repository_top(root))
     for folder in plugin_dirs:
         try:
             plugin = open_plugin(folder, root)
         except InputError:
             continue  # The catalog reports it.
-        yield _Place(
+        yield _SkillFolders(
             plugin.places("skills"),
             plugin.places("commands"),
             plugin.folder,
@@ -134,7 +134,7 @@ def _places(
         )
 
 
-def _files(place: _Place) -> Iterator[tuple[str, Path]]:
+def _files(place: _SkillFolders) -> Iterator[tuple[str, Path]]:
     for folder in place.skills:
         for path in sorted([*folder.glob("SKILL.md"), *folder.glob("*/SKILL.md")]):
             yield place.prefix + path.parent.name, path
@@ -143,7 +143,7 @@ def _files(place: _Place) -> Iterator[tuple[str, Path]]:
         yield from ((place.prefix + path.stem, path) for path in found if path.stem != "README")
 
 
-def _load(name: str, path: Path, place: _Place, root: Path, cwd: Path) -> Skill:
+def _load(name: str, path: Path, place: _SkillFolders, root: Path, cwd: Path) -> Skill:
     real = Path(os.path.realpath(path))
     if is_secret(real) or (place.boundary and not real.is_relative_to(place.boundary)):
         raise InputError(f"{path}: it links to a private file, or out of its project.")

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from nbsubagents.definitions.parsing.keys import fold
+from nbsubagents.definitions.rule_syntax import split_list, split_rule
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
 
@@ -31,19 +32,12 @@ _CANONICAL = {
 _EVERYTHING = r"(\*|all( available)?( tools)?|inherit(ed|s)?( all)?( tools)?)"
 _EXCEPT = re.compile(rf"{_EVERYTHING},? \(?(?:except|but)(?: for)?:? (?P<names>.+?)\)?", re.I)
 _NEGATION = re.compile(r"(^|\s)((no|not|never|except|excluding|without|don't)\b|[!-]\w)", re.I)
-_RULE = re.compile(r"([^()]*)\((.*)\)", re.DOTALL)
 
 
 @dataclass
 class ToolList:
     names: list[str] | None  # None: every tool
     denied: list[str] = field(default_factory=list)
-
-
-def split_rule(entry: str) -> tuple[str, str | None]:
-    """`Bash(git *)` as its tool and its pattern."""
-    match = _RULE.fullmatch(entry)
-    return (match[1].strip(), match[2].strip()) if match else (entry, None)
 
 
 def is_mcp(name: str) -> bool:
@@ -116,20 +110,9 @@ def _items(value: object) -> list[str]:
 
 
 def _split(text: str, separators: str) -> list[str]:
-    """Cut at the separators that are outside parentheses."""
     if len(text) > MAX_LIST_CHARS:
         raise InputError(f"it is over {MAX_LIST_CHARS:,} characters long")
-    pieces, start, depth = [], 0, 0
-    for mark in re.finditer(f"[(){re.escape(separators)}]", text):
-        depth += {"(": 1, ")": -1}.get(mark[0], 0)
-        if depth < 0:
-            break
-        if depth == 0 and mark[0] != ")" and text[mark.end() : mark.end() + 1] != "(":
-            pieces.append(text[start : mark.start()])
-            start = mark.end()
-    if depth:
-        raise InputError("its parentheses do not match")
-    return [piece.strip() for piece in (*pieces, text[start:]) if piece.strip()]
+    return split_list(text, separators, balanced=True)
 
 
 def _granted(item: str) -> list[str]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from nbsubagents.definitions.rule_syntax import fits_command, split_rule
 from nbsubagents.definitions.tool_names import (
     ALWAYS_PRESENT,
     TOOL_POOL,
@@ -14,15 +14,9 @@ from nbsubagents.definitions.tool_names import (
     is_mcp,
     nearest_tool,
     read_allowed,
-    split_rule,
 )
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import one_line
-
-if TYPE_CHECKING:
-    from nbsubagents.definitions.definition import AgentDefinition
-
-__all__ = ["TOOL_POOL", "Toolset", "build_toolset", "parse_toolset", "resolve_tools"]
 
 # Denying the first tool would be empty if the second stayed, so it goes too unless asked for.
 _DOES_THE_SAME = {"Edit": "NotebookEdit", "Bash": "Python"}
@@ -40,6 +34,12 @@ class Toolset:
     mcp_allowed: tuple[Patterns, ...] = ()
     mcp_denied: Patterns = ()
     commands: tuple[Patterns, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no built-in tool is left, and no MCP entry that every list admits."""
+        entries = [pattern for patterns in self.mcp_allowed for pattern in patterns]
+        return not self.names and not any(self.allows(entry) for entry in entries)
 
     def allows(self, name: str) -> bool:
         if not is_mcp(name):
@@ -60,7 +60,7 @@ class Toolset:
         """Why `tools: Bash(git *)` rules this command out, if it does."""
         command = command.strip()
         for patterns in self.commands:
-            fits = any(_fits(command, pattern) for pattern in patterns)
+            fits = any(fits_command(command, pattern) for pattern in patterns)
             if command not in patterns and (not fits or _SHELL_SYNTAX.search(command)):
                 return (
                     "This agent may run only single commands, with no pipes, redirection or "
@@ -80,31 +80,6 @@ class Toolset:
             mcp_denied=self.mcp_denied + other.mcp_denied,
             commands=self.commands + other.commands,
         )
-
-
-def resolve_tools(
-    definition: "AgentDefinition", narrow: Sequence[str] | str | None = None
-) -> Toolset:
-    """The definition's tools, cut down to `narrow`. Its own warnings are on the definition."""
-    toolset = replace(build_toolset(definition.tools, definition.disallowed_tools), warnings=[])
-    asked = [name for name in definition.tools or () if name not in ALWAYS_PRESENT]
-    if asked and _is_empty(toolset):
-        raise InputError(
-            f"Agent {definition.name!r} ({definition.source}) is left with none of the tools it "
-            f"lists: {one_line(', '.join(asked), 120)}. Choose from: {', '.join(TOOL_POOL)}."
-        )
-    if narrow is None:
-        return toolset
-    wanted = parse_toolset(narrow)
-    both = toolset & wanted
-    if _is_empty(both) and not _is_empty(wanted):
-        has = ", ".join(toolset.names) or "no built-in tools"
-        raise InputError(f"--tools can only narrow, and agent {definition.name!r} has: {has}.")
-    missing = [name for name in wanted.names if name not in both.names]
-    if missing and wanted.mcp_allowed:  # Not for `*`, which names nothing.
-        note = f"--tools cannot add what {definition.name!r} lacks: {', '.join(missing)}."
-        return replace(both, warnings=[*both.warnings, note])
-    return both
 
 
 def parse_toolset(names: Sequence[str] | str) -> Toolset:
@@ -182,21 +157,9 @@ def _with_guess(name: str) -> str:
     return f"{name} (did you mean {nearest}?)" if nearest in TOOL_POOL else name
 
 
-def _is_empty(toolset: Toolset) -> bool:
-    """No built-in tool is left, and no MCP entry that every list admits."""
-    entries = [pattern for patterns in toolset.mcp_allowed for pattern in patterns]
-    return not toolset.names and not any(toolset.allows(entry) for entry in entries)
-
-
 def _covers(patterns: Patterns, name: str) -> bool:
     """`mcp__s` stands for all the tools of a server, and `*` for anything."""
     return any(
         fnmatchcase(name, pattern) or (pattern.count("__") == 1 and name.startswith(f"{pattern}__"))
         for pattern in patterns
     )
-
-
-def _fits(command: str, pattern: str) -> bool:
-    """`git *` and `git:*` match git alone or with arguments; only `*` is special."""
-    glob = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", pattern))
-    return fnmatchcase(command, glob) or fnmatchcase(command, glob.removesuffix(" *"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nbsubagents.execution.bash import find_bash
 from nbsubagents.execution.sandbox import Place
-from nbsubagents.processes.process import Launch, Process
+from nbsubagents.processes.process import Invocation, Process
 from nbsubagents.schema.errors import ToolError
 
 MAX_COMMAND_BYTES = 100_000  # Linux refuses an argument of 128 KB
@@ -30,7 +30,7 @@ async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bo
     return ShellResult(process.output.take(), process.status if finished else None, not finished)
 
 
-def _launch(command: str, place: Place, sandboxed: bool) -> Launch:
+def _launch(command: str, place: Place, sandboxed: bool) -> Invocation:
     # $0 is "bash", so that its error messages do not name its path.
     words = [find_bash(), "--noprofile", "--norc", "-c", "--", command, "bash"]
     return place.launch(words, place.view() if sandboxed else None)

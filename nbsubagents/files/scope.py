@@ -10,8 +10,9 @@ from nbsubagents.schema.errors import ToolError
 STORE_FOLDER = ".nbsubagents"
 
 
-def find_root(start: Path) -> Path:
-    """The top of the git repository that holds `start`, else `start`."""
+def repository_top(start: Path) -> Path:
+    """The top of the git repository that holds `start`, or `start` itself if there is none."""
+    start = start.resolve()
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
 
 

@@ -12,7 +12,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.guards.decision import ALLOW, Decision, allow_flag, deny, strictest
 from nbsubagents.guards.file_policy import FilePolicy
 from nbsubagents.guards.rulebook import Rulebook
-from nbsubagents.guards.shell.commands import NamedFile, Script, analyse
+from nbsubagents.guards.shell.commands import NamedFile, ShellScript, analyse
 from nbsubagents.schema.access import Access, PermissionMode
 
 _MAX_GLOB_MATCHES = 200
@@ -46,14 +46,14 @@ class ExecutionPolicy:
             *(each for file in script.files for each in self._file(file, sandboxed)),
         )
 
-    def _hidden(self, script: Script) -> Decision:
+    def _hidden(self, script: ShellScript) -> Decision:
         for rule in (*self.book.deny, *self.book.ask):
             if rule.might_catch(script):
                 reason = f"Its text does not show all that it runs, so the rule {rule} may apply."
                 return Decision("ask", reason, by_rule=True)
         return ALLOW
 
-    def _unconfined(self, access: Access, script: Script | None) -> Decision:
+    def _unconfined(self, access: Access, script: ShellScript | None) -> Decision:
         rules = [rule for rule in self.book.allow if rule.names(access.tool)]
         whole = (None, (access.command or "").strip())
         if self.mode == "bypassPermissions" or any(rule.specifier in whole for rule in rules):

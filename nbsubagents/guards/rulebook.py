@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from nbsubagents.definitions.settings import SettingsFile, managed_files, switched_on
-from nbsubagents.guards.restrictions.implied_rules import implied_denials, unhidden_paths
+from nbsubagents.guards.implied_rules import implied_denials, unhidden_paths
 from nbsubagents.guards.rules import Rule, parse_rule, split_rules
 from nbsubagents.guards.trust import HOW_TO_TRUST, Trust
 from nbsubagents.schema.access import Confinement, PermissionMode

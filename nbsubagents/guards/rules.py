@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
+from nbsubagents.definitions.rule_syntax import fits_command, fits_stars, split_list
 from nbsubagents.guards.paths import compile_pattern, posix
-from nbsubagents.guards.shell.commands import Part, Script, analyse, spellings
+from nbsubagents.guards.shell.commands import ShellPart, ShellScript, analyse, spellings
 from nbsubagents.schema.access import Access
 
 READERS = ("Read", "Grep", "Glob")
@@ -48,7 +49,7 @@ class Rule:
     def covers_path(self, path: str) -> bool:
         return self.path_pattern is not None and self.path_pattern.match(path) is not None
 
-    def covers_part(self, part: Part) -> bool:
+    def covers_part(self, part: ShellPart) -> bool:
         """Whether this allow rule lets one part of a shell command run."""
         if part.needs_exact_rule:
             return self.specifier in part.spellings
@@ -68,9 +69,9 @@ class Rule:
         if access.tool == "Skill":
             skill = str(access.input.get("skill", "")).strip().lstrip("/")
             return self._fits(skill) or self._fits(f"{skill} {access.input.get('args', '')}")
-        return _glob((access.agent_type or "").casefold(), self.specifier.casefold())
+        return fits_stars((access.agent_type or "").casefold(), self.specifier.casefold())
 
-    def might_catch(self, script: Script) -> bool:
+    def might_catch(self, script: ShellScript) -> bool:
         """Whether this rule could apply once the shell has filled in what the text leaves open."""
         if self.tool != "Bash" or self.specifier is None:
             return False
@@ -84,8 +85,7 @@ class Rule:
         return not script.certain
 
     def _fits(self, text: str) -> bool:
-        pattern = re.sub(r":\*$", " *", self.specifier or "*")
-        return _glob(text, pattern) or (pattern.endswith(" *") and _glob(text, pattern[:-2]))
+        return fits_command(text, self.specifier or "*")
 
     def _fits_parameter(self, access: Access) -> bool:
         match = _PARAMETER.fullmatch(self.specifier or "")
@@ -93,7 +93,7 @@ class Rule:
         if not match or match[1] not in access.input or (self.tool, match[2]) == ("Bash", "*"):
             return False
         value = access.input[match[1]]
-        return _glob(value if isinstance(value, str) else json.dumps(value), match[2])
+        return fits_stars(value if isinstance(value, str) else json.dumps(value), match[2])
 
 
 def parse_rule(
@@ -126,16 +126,8 @@ def parse_rule(
 
 def split_rules(given: str | Iterable[str] | None) -> list[str]:
     """Each entry may hold several rules, with commas between them."""
-    rules = []
-    for entry in [given] if isinstance(given, str) else given or []:
-        depth, start = 0, 0
-        for at, char in enumerate(text := str(entry)):
-            depth += (char == "(") - (char == ")")
-            if char == "," and depth == 0:
-                rules.append(text[start:at])
-                start = at + 1
-        rules.append(text[start:])
-    return [rule.strip() for rule in rules if rule.strip()]
+    entries = [given] if isinstance(given, str) else given or []
+    return [rule for entry in entries for rule in split_list(str(entry))]
 
 
 def _tool_name(given: str) -> str:
@@ -147,10 +139,3 @@ def _tool_name(given: str) -> str:
             if abs(len(near) - len(given)) <= 1:
                 raise ValueError(f"there is no tool {given}; did you mean {_TOOLS[near]}?")
     return given
-
-
-def _glob(text: str, pattern: str) -> bool:
-    """Only `*` is special. `fnmatch` does not backtrack, however many there are."""
-    if "*" not in pattern:
-        return text == pattern
-    return fnmatchcase(text, re.sub(r"[?\[]", r"[\g<0>]", pattern))

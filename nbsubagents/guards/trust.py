@@ -16,7 +16,7 @@ from nbsubagents.definitions.settings import (
     expand_server,
     load_mcp_servers,
 )
-from nbsubagents.guards.hooks.config import Hook, agent_hooks, settings_hooks
+from nbsubagents.guards.hook_config import Hook, agent_hooks, settings_hooks
 from nbsubagents.guards.shell.scripts import MISSING, script_digests
 from nbsubagents.schema.errors import SubagentsError
 

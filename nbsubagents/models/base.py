@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
@@ -78,6 +79,7 @@ class ModelError(SubagentsError):
 class Model(ABC):
     name: str
     driver: Literal["api", "scripted", "human"]
+    endpoint: Endpoint | None = None  # None for a model that runs on this machine
     context_window: int | None = None
     max_tokens = 32_000
     max_output_tokens: int | None = None  # the user's choice, in place of `max_tokens`

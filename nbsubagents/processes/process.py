@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
+from nbsubagents.processes.keeper import kept
 from nbsubagents.processes.wire import HEADER, LENGTH, frames
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 
-KEEPER = Path(__file__).resolve().with_name("keeper.py")
 OUTPUT_BYTES = 30_000
 MAX_MESSAGE_BYTES = 8 << 20
 MAX_BLOBS = 1000
@@ -25,7 +25,7 @@ STOP_SECONDS = 0.8
 
 
 @dataclass(frozen=True)
-class Launch:
+class Invocation:
     command: list[str]
     environment: dict[str, str]
     cwd: Path
@@ -35,7 +35,7 @@ class Broken(Exception):
     """The process ended, or answered with something other than a reply."""
 
 
-class Output:
+class PrintedText:
     """The beginning and the end of what a process printed."""
 
     def __init__(self) -> None:
@@ -64,19 +64,15 @@ class Process(asyncio.SubprocessProtocol):
     """With `replies`, stdin and stdout carry messages. All else that it prints is `output`."""
 
     def __init__(self, replies: bool) -> None:
-        self.output = Output()
+        self.output = PrintedText()
         self._replies = asyncio.StreamReader(limit=1 << 20) if replies else None
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
-    async def start(cls, launch: Launch, *, replies: bool) -> Self:
-        command = launch.command
-        if sys.platform != "win32":
-            mode = "interruptible" if replies else "plain"
-            keeper = [sys.executable, "-I", "-S", str(KEEPER)]
-            command = [*keeper, str(os.getpid()), mode, *command]
+    async def start(cls, invocation: Invocation, *, replies: bool) -> Self:
+        command = kept(invocation.command, "interruptible" if replies else "plain")
         pipes = asyncio.subprocess
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(
@@ -84,8 +80,8 @@ class Process(asyncio.SubprocessProtocol):
                 *command,
                 stdin=pipes.PIPE if replies else pipes.DEVNULL,
                 stderr=pipes.PIPE if replies else pipes.STDOUT,
-                env=launch.environment,
-                cwd=launch.cwd,
+                env=invocation.environment,
+                cwd=invocation.cwd,
                 start_new_session=True,  # out of reach of the kernel's own interrupts
             )
         except (OSError, ValueError) as error:

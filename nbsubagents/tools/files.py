@@ -23,6 +23,10 @@ class FileInput(ToolInput):
     file_path: str
     _resolved: Path
 
+    @property
+    def resolved(self) -> Path:
+        return self._resolved
+
 
 FileInputT = TypeVar("FileInputT", bound=FileInput)
 
@@ -37,14 +41,14 @@ class FileTool(Tool[FileInputT]):
 
     def parse(self, given: Json) -> FileInputT:
         args = super().parse(given)
-        args._resolved = self.scope.resolve(args.file_path)
+        args._resolved = self.scope.resolve(args.file_path)  # noqa: SLF001
         return args
 
     def access(self, args: FileInputT) -> Access:
-        return Access(self.name, self.kind, path=args._resolved)
+        return Access(self.name, self.kind, path=args.resolved)
 
     def target(self, args: FileInputT) -> Path:
-        path = args._resolved
+        path = args.resolved
         if os.path.realpath(path) != str(path):
             raise ToolError(f"{self.scope.show(path)} became a link after it was permitted.")
         return path

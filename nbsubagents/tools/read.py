@@ -45,7 +45,7 @@ class Read(FileTool[ReadInput]):
     kind = "read"
 
     async def run(self, args: ReadInput) -> Outcome:
-        if _is_small_text(args._resolved):  # handing it to a thread would cost more than the read
+        if _is_small_text(args.resolved):  # handing it to a thread would cost more than the read
             return self._read(args, Event())
         return await in_thread(partial(self._read, args))
 

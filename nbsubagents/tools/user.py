@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
 from nbsubagents.briefing.profile import profile
-from nbsubagents.definitions.toolset import TOOL_POOL
+from nbsubagents.definitions.tool_names import TOOL_POOL
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import InputError, ToolError

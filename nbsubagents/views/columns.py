@@ -1,7 +1,8 @@
 """Tables for a terminal."""
 
-import unicodedata
 from collections.abc import Sequence
+
+from wcwidth import wcswidth
 
 from nbsubagents.views.inert import visible
 
@@ -9,14 +10,10 @@ from nbsubagents.views.inert import visible
 def align(rows: Sequence[Sequence[str]], right: int) -> str:
     """Pad cells into columns. Those from the index `right` on are set to the right."""
     cells = [[visible(cell).replace("\n", "; ").replace("\t", " ") for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(wcswidth, column)) for column in zip(*cells, strict=True)]
 
     def pad(index: int, cell: str) -> str:
-        spaces = " " * (widths[index] - _width(cell))
+        spaces = " " * (widths[index] - wcswidth(cell))
         return cell + spaces if index < right else spaces + cell
 
     return "\n".join("  ".join(pad(*cell) for cell in enumerate(row)).rstrip() for row in cells)
-
-
-def _width(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)

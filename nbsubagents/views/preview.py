@@ -8,7 +8,7 @@ from nbsubagents.views.render import Bundle, bundle
 
 
 @dataclass(frozen=True)
-class Part:
+class PreviewPart:
     title: str
     text: str
     tokens: int
@@ -16,7 +16,7 @@ class Part:
 
 def preview_bundle(
     title: str,
-    parts: Sequence[Part],
+    parts: Sequence[PreviewPart],
     not_sent: Sequence[str],
     hints: Sequence[str],
     warnings: Sequence[str],

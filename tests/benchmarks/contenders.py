@@ -9,6 +9,7 @@ import json
 import resource
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 MODEL = "claude-sonnet-5-5"
@@ -16,14 +17,19 @@ BRIEF = "Read notes.txt and say whether anything is wrong."
 AT_ONCE = 200
 
 
-def nbsubagents(url):
+def nbsubagents(url, one_by_one=False):
     import nbsubagents as nbs
     from nbsubagents.runtime.api.run import control_of
 
     agents = nbs.Subagents(base_url=url, model=MODEL, max_concurrent=AT_ONCE, token_budget=10**9)
 
     def run(count):
-        batch = agents.spawn_each(BRIEF, range(count), max_turns=1000, fresh=True).wait()
+        if one_by_one:
+            batch = [agents.spawn(BRIEF, max_turns=1000, fresh=True) for _ in range(count)]
+            for run in batch:
+                run.wait()
+        else:
+            batch = agents.spawn_each(BRIEF, range(count), max_turns=1000, fresh=True).wait()
         assert all(run.status == "done" and not run.report.actions.errors for run in batch)
         return sum(control_of(run).state.turns for run in batch)
 
@@ -86,12 +92,26 @@ def _gathered(agent):
     return lambda count: loop.run_until_complete(run(count))
 
 
+CONTENDERS = {
+    "nbsubagents": nbsubagents,
+    "one-by-one": partial(nbsubagents, one_by_one=True),
+    "bare": bare,
+    "pydantic-ai": pydantic_ai,
+}
+
+
+def cpu_seconds():
+    """Of this process, and of the child processes that have ended, such as git."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def main(name, url, agents):
-    run = {"nbsubagents": nbsubagents, "bare": bare, "pydantic-ai": pydantic_ai}[name](url)
+    run = CONTENDERS[name](url)
     run(1)
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall, cpu = time.perf_counter(), cpu_seconds()
     turns = run(int(agents))
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     print(json.dumps({"turns": turns, "wall": wall, "ms": 1000 * cpu / turns, "mb": megabytes}))

@@ -49,8 +49,11 @@ def bill(url):
 
 
 def contend(name, url, agents, python=sys.executable):
-    """One contender's figures, from a fresh process and a fresh store."""
+    """One contender's figures, from a fresh process and a fresh store, in a git repository."""
     with isolated():
+        git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+            subprocess.run([*git, *arguments], check=True, capture_output=True)
         command = [python, "-m", "tests.benchmarks.contenders", name, url, str(agents)]
         return json.loads(subprocess.check_output(command))
 

@@ -27,10 +27,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     pair = {"nbsubagents": sys.executable, "bare": sys.executable}
-    field = pair | ({"pydantic-ai": options.peer} if options.peer else {})
+    field = pair | {"one-by-one": sys.executable}
+    field |= ({"pydantic-ai": options.peer} if options.peer else {})
     with isolated(), stand_in("--latency", 0.2) as url:
-        ours, bare, *peers = medians(field, url, 200, 6, options.repeats)
+        ours, bare, singly, *peers = medians(field, url, 200, 6, options.repeats)
         compare("200 agents, CPU a turn", ours["ms"], bare["ms"], BARE, "ms", 1)
+        compare("200 agents launched one by one", singly["ms"], bare["ms"], BARE, "ms", 0.8)
         for peer in peers:
             compare("200 agents, CPU a turn", ours["ms"], peer["ms"], "pydantic-ai", "ms", 1 / 3)
         compare("200 agents, peak memory", ours["mb"], bare["mb"], BARE, "MB", 1.5)

@@ -1,6 +1,8 @@
 import pytest
 
-from nbsubagents.definitions.toolset import TOOL_POOL, parse_toolset, resolve_tools
+from nbsubagents.definitions.definition import resolve_tools
+from nbsubagents.definitions.tool_names import TOOL_POOL
+from nbsubagents.definitions.toolset import parse_toolset
 from nbsubagents.schema.errors import InputError
 from tests.definitions.support import load
 

@@ -173,7 +173,7 @@ def test_the_filter_names_only_calls_that_exist_and_builds_for_both_processors(
     machine, monkeypatch
 ):
     seccompy = pytest.importorskip("seccompy")
-    from nbsubagents.execution.child import confine_calls
+    from nbsubagents.execution.child.confine import calls as confine_calls
 
     named = {*confine_calls._ALLOWED.split(), *confine_calls.HANDLERS}
     assert named <= seccompy.syscalls.X86_64_SYSCALLS.keys()

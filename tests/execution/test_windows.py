@@ -29,7 +29,7 @@ for name in [name for name in sys.modules if name.startswith("nbsubagents.execut
     del sys.modules[name]
 sys.modules.update(fcntl=None, resource=None, pwd=None, landlockpy=None, seccompy=None)
 for module in pkgutil.walk_packages(top.__path__, "nbsubagents.execution."):
-    if ".confine_" not in module.name:  # only Landlock's own process imports those
+    if ".confine." not in module.name:  # only Landlock's own process imports those
         importlib.import_module(module.name)
 """
 

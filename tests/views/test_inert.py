@@ -15,7 +15,7 @@ from nbsubagents.schema.report import Findings, Review, Unchecked
 from nbsubagents.views import prose
 from nbsubagents.views.card import card_bundle, question_bundle
 from nbsubagents.views.inert import escape_markdown
-from nbsubagents.views.preview import Part, preview_bundle
+from nbsubagents.views.preview import PreviewPart, preview_bundle
 from nbsubagents.views.tables import table_bundle, usage_bundle
 from nbsubagents.views.tree import Group, batch_bundle, tree_bundle
 from tests.views.states import Page, call, claim, say, start
@@ -104,7 +104,7 @@ def test_hostile_text_in_every_field_of_every_view_stays_text(text):
         batch_bundle(group),
         usage_bundle([run, group]),
         table_bundle(text, [text], [[text]], [text]),
-        preview_bundle(text, [Part(text, text, 1)], [text], [text], [text]),
+        preview_bundle(text, [PreviewPart(text, text, 1)], [text], [text], [text]),
     ]:
         assert (
             Page(bundle["text/html"]).all("div")[0]["class"].endswith("jax_ignore mathjax_ignore")

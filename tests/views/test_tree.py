@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from nbsubagents.views.preview import Part, preview_bundle
+from nbsubagents.views.preview import PreviewPart, preview_bundle
 from nbsubagents.views.tables import table_bundle, usage_bundle
 from nbsubagents.views.timeline import Timeline
 from nbsubagents.views.tree import MAX_ROWS, Group, Tree, batch_bundle, tree_bundle
@@ -114,7 +114,7 @@ def test_text_columns_line_up_around_wide_letters():
 
 
 def test_a_preview_shows_each_part_whole_with_its_tokens():
-    parts = [Part("System prompt", "x" * 30_000, 1200), Part("Brief", "Why?", 2)]
+    parts = [PreviewPart("System prompt", "x" * 30_000, 1200), PreviewPart("Brief", "Why?", 2)]
     bundle = preview_bundle("audit", parts, ["other cells"], ["Too terse."], ["No Bash."])
     assert_says(bundle, "1,202 tokens", "x" * 30_000, "other cells", "Hint: Too terse.", "No Bash.")
 

@@ -106,7 +106,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _called_by_importer() -> bool:
-    caller = sys._getframe(1).f_back
+    caller = sys._getframe(1).f_back  # noqa: SLF001
     return caller is not None and "importlib" in str(caller.f_globals.get("__name__"))
 
 
@@ -134,7 +134,7 @@ def _noting(reader: Callable[..., Any], note: Callable[[object], None]) -> Calla
                 note(source)
         if note is not _note_sql:
             return reader(*args, **keywords)
-        caller = sys._getframe(1)
+        caller = sys._getframe(1)  # noqa: SLF001
         names = {"__reader__": reader, "__args__": args, "__keywords__": keywords}
         own = {} if caller.f_locals is caller.f_globals else caller.f_locals
         return eval(call, caller.f_globals, {**own, **names})

@@ -47,7 +47,8 @@ def check_client(client: Any) -> None:
         )
     if not ("distributed" in sys.modules and isinstance(client, sys.modules["distributed"].Client)):
         raise InputError(f"cluster must be a distributed.Client; got a {type(client).__name__}.")
-    if client._asynchronous:  # it shares the kernel's loop, which a waiting cell blocks
+    # An asynchronous client shares the kernel's loop, which a waiting cell blocks.
+    if client._asynchronous:  # noqa: SLF001
         raise InputError("cluster must be a Client made without asynchronous=True.")
     if client.status != "running":
         raise InputError(f"The cluster's client is {client.status}. Set `cluster` to a live one.")

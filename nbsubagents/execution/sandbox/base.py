@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from nbsubagents.execution import environment
 from nbsubagents.execution.sandbox.view import View
-from nbsubagents.processes.process import Launch
+from nbsubagents.processes.process import Invocation
 
 
 class Unavailable(Exception):
@@ -59,7 +59,7 @@ class Sandbox(ABC):
         """The paths under which confined code finds its folders."""
         return folders
 
-    def launch(self, command: list[str], plan: Plan) -> Launch:
+    def launch(self, command: list[str], plan: Plan) -> Invocation:
         scratch = self.inside(plan.folders, plan.project).scratch
         variables = {
             **environment.variables(scratch),
@@ -74,4 +74,4 @@ class Sandbox(ABC):
             # Git stops at a configuration file that exists but may not be read.
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        return Launch(self.wrap(command, plan), variables, plan.cwd)
+        return Invocation(self.wrap(command, plan), variables, plan.cwd)

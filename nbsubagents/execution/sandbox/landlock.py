@@ -1,6 +1,6 @@
 """Linux without user namespaces, as in most containers: Landlock for files, seccomp for the rest.
 
-The work is done in the new process, by `child/confine.py`.
+The work is done in the new process, by `child/confine/`.
 
 Its two libraries are pure Python and need no system library, so pip alone installs them on x86-64
 and arm64. pyseccomp needs libseccomp and lacks a release since 2021, and `landlock` cannot scope
@@ -51,7 +51,7 @@ class Landlock(Sandbox):
         file = plan.folders.setup / secrets.token_hex(8)
         file.write_text(json.dumps(settings))
         python = [sys.executable, "-I", "-S", str(CHILD / "__main__.py")]
-        return [*python, str(file), *command, "confine"]
+        return [*python, str(file), *command, "confine.start"]
 
 
 def _listings(plan: Plan) -> dict[Path, Path]:

@@ -15,7 +15,7 @@ from nbsubagents.execution.sandbox.hiding import Hidden, Survey
 from nbsubagents.execution.sandbox.repository import configs_without_secrets, git_folder
 from nbsubagents.execution.sandbox.view import View, system_folders
 from nbsubagents.files.scope import Scope
-from nbsubagents.processes.process import Launch
+from nbsubagents.processes.process import Invocation
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import digest
@@ -80,17 +80,17 @@ class Place:
         shown = shown - forbidden | {CHILD.parents[1]}
         return View(frozenset(shown), frozenset(hidden), import_path)
 
-    def launch(self, command: list[str], view: View | None) -> Launch:
+    def launch(self, command: list[str], view: View | None) -> Invocation:
         """How to start `command`: in a sandbox that shows `view`, or with None in no sandbox."""
         if view is None:
-            return Launch(command, environment.variables(self.scratch), self.scope.cwd)
+            return Invocation(command, environment.variables(self.scratch), self.scope.cwd)
         plan = Plan(view, self._project_folders(), self.scope.cwd, self._folders(), self._configs())
         try:
             return self._sandbox.launch(command, plan)
         except (Unavailable, OSError) as error:
             raise ToolError(f"The sandbox could not be set up: {error}") from None
 
-    def launch_child(self, role: str, view: View | None) -> tuple[Launch, Json]:
+    def launch_child(self, role: str, view: View | None) -> tuple[Invocation, Json]:
         """How to start a worker or a server, and the first request to send it."""
         installed = [path.resolve() for path in environment.installation()]
         project = self._project_folders()

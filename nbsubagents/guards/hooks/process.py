@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from nbsubagents.execution.bash import find_bash
-from nbsubagents.processes.process import Launch, Process
+from nbsubagents.processes.process import Invocation, Process
 
 MAX_STDOUT_BYTES = 8 * 2**20
 # A `Process` has one stream of output, which is left to stderr. Files serve as stdin and stdout.
@@ -22,7 +22,7 @@ async def run_hook(
     """The exit status, stdout and stderr. Raises TimeoutError."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         Path(scratch, "in").write_bytes(stdin)
-        launch = Launch([shell(), "-c", _REDIRECT, scratch, *argv], env, cwd)
+        launch = Invocation([shell(), "-c", _REDIRECT, scratch, *argv], env, cwd)
         process = await Process.start(launch, replies=False)
         try:
             finished = await process.wait(timeout)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nbsubagents.guards.hooks.config import ASKING_EVENT, GUARD_EVENT, Hook
+from nbsubagents.guards.hook_config import ASKING_EVENT, GUARD_EVENT, Hook
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.text import encodable, one_line
 

@@ -16,7 +16,7 @@ from nbsubagents.definitions.settings import (
     program_environment,
     switched_on,
 )
-from nbsubagents.guards.hooks.config import (
+from nbsubagents.guards.hook_config import (
     ASKING_EVENT,
     Hook,
     HookConfig,

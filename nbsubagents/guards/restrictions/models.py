@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from nbsubagents.definitions.setting_keys import EFFORTS
 from nbsubagents.definitions.settings import SettingsFile, managed_files
 from nbsubagents.models.base import Model
-from nbsubagents.models.endpoint import Endpoint, EndpointModel
+from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.models.local.model import LocalModel
 from nbsubagents.models.names import NEWEST, family
 
@@ -29,13 +29,9 @@ def model_refusals(
         return
     name = "local" if isinstance(model, LocalModel) else model.name
     yield from _by_name(files, name)
-    if endpoint := endpoint_of(model):
+    if endpoint := model.endpoint:
         yield from _by_effort(files, name, effort)
         yield from _by_provider(managed_files(files), endpoint)
-
-
-def endpoint_of(model: Model) -> Endpoint | None:
-    return model._endpoint if isinstance(model, EndpointModel) else None
 
 
 def _by_name(files: Sequence[SettingsFile], name: str) -> Iterator[str]:

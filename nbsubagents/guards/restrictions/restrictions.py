@@ -23,7 +23,7 @@ from nbsubagents.definitions.settings import (
 )
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.guards.policy import Policy
-from nbsubagents.guards.restrictions.models import endpoint_of, model_refusals
+from nbsubagents.guards.restrictions.models import model_refusals
 from nbsubagents.guards.restrictions.servers import has_exclusive_servers, server_obstacle
 from nbsubagents.models.base import Model
 from nbsubagents.schema.errors import InputError
@@ -72,7 +72,7 @@ class Restrictions:
 
     def warnings(self, model: Model, settings: OwnSettings) -> list[str]:
         """Someone who chose an endpoint in the notebook is not told where Claude Code would go."""
-        endpoint = endpoint_of(model)
+        endpoint = model.endpoint
         chosen = settings.base_url or settings.client or settings.endpoints
         routes = [] if endpoint is None or (chosen and endpoint.is_own) else self.keys.routes
         routes = [f"{route} This run uses {endpoint!r}." for route in routes]
@@ -147,7 +147,7 @@ class Restrictions:
 
     def _credential_refusals(self, definition: AgentDefinition, model: Model) -> Iterator[str]:
         """Someone whose key or cloud is set up only for Claude Code is told why it is not found."""
-        if self.keys.routes and endpoint_of(model):
+        if self.keys.routes and model.endpoint:
             try:
                 model.check(definition.name, "")
             except InputError as error:

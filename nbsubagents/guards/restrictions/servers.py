@@ -1,10 +1,10 @@
 """What Claude Code's settings say about which MCP servers may start."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from nbsubagents.definitions.locations import managed_dir
+from nbsubagents.definitions.rule_syntax import fits_stars
 from nbsubagents.definitions.settings import (
     McpServer,
     SettingsFile,
@@ -86,5 +86,4 @@ def _url_fits(pattern: str, url: str) -> bool:
 
 
 def _glob(texts: list[str], pattern: str) -> bool:
-    only_stars = pattern.replace("[", "[[]").replace("?", "[?]")
-    return any(fnmatchcase(text, only_stars) for text in texts)
+    return any(fits_stars(text, pattern) for text in texts)

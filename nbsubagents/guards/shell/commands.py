@@ -50,7 +50,7 @@ _CHANGERS = _names("chmod chown mkdir mv rm rmdir shred tee touch truncate unlin
 
 
 @dataclass(frozen=True)
-class Part:
+class ShellPart:
     """One part of a compound command, which an allow rule has to cover."""
 
     spellings: tuple[str, ...]
@@ -65,8 +65,8 @@ class NamedFile:
 
 
 @dataclass
-class Script:
-    parts: list[Part] = field(default_factory=list)
+class ShellScript:
+    parts: list[ShellPart] = field(default_factory=list)
     # Every command that may run, also those inside wrappers and `bash -c`, with `after_cd`.
     runs: dict[Words, Words] = field(default_factory=dict)
     files: list[NamedFile] = field(default_factory=list)
@@ -74,8 +74,8 @@ class Script:
 
 
 @lru_cache(maxsize=64)
-def analyse(source: str) -> Script:
-    script = Script()
+def analyse(source: str) -> ShellScript:
+    script = ShellScript()
     _add_source(script, source, (), 0)
     return script
 
@@ -95,7 +95,7 @@ def spellings(words: Words) -> set[str]:
     return {form.rstrip() for form in (*forms, " ".join([name, *arguments]))}
 
 
-def _add_source(script: Script, source: str, start: Words, depth: int) -> None:
+def _add_source(script: ShellScript, source: str, start: Words, depth: int) -> None:
     parsed = parse(source)
     script.certain &= parsed.certain
     moves: list[tuple[tuple[int, ...], Word]] = []
@@ -112,7 +112,7 @@ def _add_source(script: Script, source: str, start: Words, depth: int) -> None:
             moves.append((around, _UNKNOWN if target.text in ("cd", "popd", "-") else target))
 
 
-def _part(simple: Simple) -> Part:
+def _part(simple: Simple) -> ShellPart:
     kept = [word for word in simple.assignments if not _HARMLESS_VARIABLE.fullmatch(word.raw)]
     words = [*kept, *simple.words] or simple.assignments
     typed = " ".join(word.raw for word in words)
@@ -124,10 +124,12 @@ def _part(simple: Simple) -> Part:
     finds_and_acts = program(inner) == "find" and any(
         word.text in _FIND_RUNS | _FIND_WRITES or not word.known for word in inner
     )
-    return Part(tuple(forms), finds_and_acts or program(inner) in _NEEDS_EXACT_RULE)
+    return ShellPart(tuple(forms), finds_and_acts or program(inner) in _NEEDS_EXACT_RULE)
 
 
-def _add_run(script: Script, words: Words, stdin: str | None, after_cd: Words, depth: int) -> None:
+def _add_run(
+    script: ShellScript, words: Words, stdin: str | None, after_cd: Words, depth: int
+) -> None:
     if not words:
         return
     if depth > _MAX_DEPTH or len(script.runs) > 1000:

@@ -40,7 +40,7 @@ class Displays:
     @property
     def headless(self) -> bool:
         """Whether a program such as nbclient runs the cells: it offers no way to type."""
-        return self.in_kernel and not self._shell.kernel._allow_stdin
+        return self.in_kernel and not self._shell.kernel._allow_stdin  # noqa: SLF001
 
     def show(self, item: Run | Batch) -> None:
         self._show(Subject.of(item))

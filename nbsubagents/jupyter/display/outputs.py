@@ -150,11 +150,11 @@ class WidgetOutput(Output):
         self._slot.write(self.subject.bundle(self._panel.selected if self._panel else None))
         # A reloaded page has forgotten the slot, and sees only the widget. So the widget shows the
         # report too, and is closed when no page has it in view.
-        if self._panel and self._root and self._root._view_count:
+        if self._panel and self._root and self._root._view_count:  # noqa: SLF001
             self._panel.refresh()
             self._root.observe(self._close_if_unseen, "_view_count")
         self._close_if_unseen()
 
     def _close_if_unseen(self, *_: object) -> None:
-        if not (self._root and self._root._view_count):
+        if not (self._root and self._root._view_count):  # noqa: SLF001
             self.close()

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from IPython.core import completer
 from IPython.core.getipython import get_ipython
 
-from nbsubagents.definitions.toolset import TOOL_POOL
+from nbsubagents.definitions.tool_names import TOOL_POOL
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.magics.commands import COMMANDS, NAMED_COMMANDS
 from nbsubagents.jupyter.magics.flags import FLAGS, SWITCHES

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from IPython.display import publish_display_data
 
-from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.definitions.toolset import resolve_tools
+from nbsubagents.definitions.definition import AgentDefinition, resolve_tools
 from nbsubagents.execution.capacity import default_max_workers
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.jupyter.magics.live_check import check_endpoint

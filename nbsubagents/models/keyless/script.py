@@ -74,7 +74,7 @@ def read_script(source: str | os.PathLike[str] | list[Any] | dict[str, Any]) -> 
     return _validate(data, origin)
 
 
-class _Loader(yaml.SafeLoader):
+class _ScriptLoader(yaml.SafeLoader):
     """Leaves dates as they were typed, and refuses a key that would replace an earlier one."""
 
     yaml_constructors = yaml.SafeLoader.yaml_constructors | {
@@ -107,7 +107,7 @@ def _parse_yaml(text: str | bytes, origin: str) -> object:
     if len(text) > _MAX_BYTES:
         raise InputError(f"{origin} is over the limit of 1 MB.")
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _ScriptLoader)
     except RecursionError:
         raise InputError(f"{origin} is nested too deeply.") from None
     except yaml.MarkedYAMLError as error:

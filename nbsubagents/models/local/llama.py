@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nbsubagents.processes.process import Launch, Process, describe_exit, find_program
+from nbsubagents.processes.process import Invocation, Process, describe_exit, find_program
 from nbsubagents.schema.errors import InputError, SubagentsError
 from nbsubagents.schema.text import one_line
 
@@ -134,13 +134,15 @@ class LlamaServer:
         verb = "load" if isinstance(self._source, Path) else "fetch or load"
         raise SubagentsError(f"llama-server could not {verb} {self._label}: {reason}")
 
-    def _launch(self, key: str) -> Launch:
+    def _launch(self, key: str) -> Invocation:
         model = ["--model"] if isinstance(self._source, Path) else ["--no-mmproj", "--hf-repo"]
         options = ["--host", _HOST, "--port", "0", "--jinja", "--no-webui", "--no-slots"]
         passed = {n: v for n, v in os.environ.items() if not n.startswith(("ANTHROPIC", "CLAUDE"))}
         # The key shuts out other users and web pages. In an argument, `ps` would show it.
         variables = {**_DEFAULTS, **passed, "LLAMA_API_KEY": key}
-        return Launch([self.check(), *options, *model, str(self._source)], variables, Path.cwd())
+        return Invocation(
+            [self.check(), *options, *model, str(self._source)], variables, Path.cwd()
+        )
 
 
 def _inspect(pid: int) -> tuple[int | None, int]:

@@ -1,6 +1,5 @@
 """The model 'local': weights on this machine, behind a server that is started for them."""
 
-import asyncio
 import os
 import re
 from collections.abc import Callable
@@ -10,7 +9,9 @@ from typing import Protocol
 
 from nbsubagents.models import wire
 from nbsubagents.models.base import Listener, Model, ModelError, Reply, Request
-from nbsubagents.models.endpoint import Connections, Endpoint
+from nbsubagents.models.endpoint import Endpoint
+from nbsubagents.models.endpoint_model import Connections
+from nbsubagents.models.local.llama import Serving
 from nbsubagents.models.names import DEFAULT_WEIGHTS
 from nbsubagents.models.prices import Price
 from nbsubagents.schema.base import Json
@@ -20,17 +21,6 @@ from nbsubagents.schema.text import digest
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 _SAMPLES = 64
 _NO_IMAGE = {"type": "text", "text": "\n[An image was left out: you are given text only.]\n"}
-
-
-class Serving(Protocol):
-    @property
-    def url(self) -> str: ...
-    @property
-    def key(self) -> str: ...
-    @property
-    def context_window(self) -> int: ...
-    @property
-    def slots(self) -> asyncio.Semaphore: ...
 
 
 class Server(Protocol):

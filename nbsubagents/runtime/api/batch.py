@@ -122,13 +122,13 @@ class Batch(Sequence[Run]):
 
 
 def controls_of(item: Run | Batch) -> list[RunControl]:
-    return item._controls if isinstance(item, Batch) else [control_of(item)]
+    return item._controls if isinstance(item, Batch) else [control_of(item)]  # noqa: SLF001
 
 
 def entry_of(item: Run | Batch) -> Entry:
     """What the views draw a run or a batch from."""
     states = [control.state for control in controls_of(item)]
-    return Group(item._label, states) if isinstance(item, Batch) else states[0]
+    return Group(item._label, states) if isinstance(item, Batch) else states[0]  # noqa: SLF001
 
 
 def has_ended(item: Run | Batch, seconds: float) -> bool:

@@ -16,7 +16,7 @@ from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.brief import Options
 from nbsubagents.schema.text import estimate_tokens, plural
-from nbsubagents.views.preview import Part, preview_bundle
+from nbsubagents.views.preview import PreviewPart, preview_bundle
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +37,7 @@ class Preview:
 
     title: str
     request: Json
-    parts: list[Part]
+    parts: list[PreviewPart]
     not_sent: list[str]
     hints: list[str]
     warnings: list[str]
@@ -67,12 +67,12 @@ def build_preview(
     message = {"role": "user", "content": opening.blocks(spec.cache_marker)}
     listed = ", ".join(tool["name"] for tool in tools)
     parts = [
-        Part(
+        PreviewPart(
             f"Tools: {listed}", json.dumps(tools, indent=1, ensure_ascii=False), count_tokens(tools)
         ),
-        Part("System prompt", system[0]["text"], count_tokens(system)),
+        PreviewPart("System prompt", system[0]["text"], count_tokens(system)),
         *(
-            Part(section.title, section.text, estimate_tokens(section.text))
+            PreviewPart(section.title, section.text, estimate_tokens(section.text))
             for section in (*opening.common_sections(), *opening.item_sections())
         ),
     ]

@@ -43,8 +43,8 @@ class RunList(Protocol):
 
 def control_of(run: Run) -> RunControl:
     """The inside of a run, for the package's own views. Its state is up to date."""
-    run._control.follow_other_kernel()
-    return run._control
+    run._control.follow_other_kernel()  # noqa: SLF001
+    return run._control  # noqa: SLF001
 
 
 class Run:

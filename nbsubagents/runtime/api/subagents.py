@@ -228,7 +228,7 @@ class Subagents(Settings):
 
 def at_work() -> list[RunControl]:
     """Every run that an agent in this process is working on."""
-    return [control for agents in list(_in_use) for control in list(agents._resources.working)]
+    return [control for agents in list(_in_use) for control in list(agents._resources.working)]  # noqa: SLF001
 
 
 def _close_all() -> None:

@@ -16,7 +16,7 @@ from nbsubagents.files.scope import STORE_FOLDER
 from nbsubagents.guards.policy import Grants
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
-from nbsubagents.models.endpoint import Connections
+from nbsubagents.models.endpoint_model import Connections
 from nbsubagents.models.local.llama import LlamaServers
 from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.control import RunControl

@@ -8,7 +8,7 @@ import traitlets as t
 from traitlets.config import Config, Configurable
 from traitlets.config.loader import DeferredConfig, LazyConfigValue
 
-from nbsubagents.files.scope import find_root
+from nbsubagents.files.scope import repository_top
 from nbsubagents.models.names import DEFAULT_WEIGHTS
 from nbsubagents.schema.errors import InputError, unknown
 
@@ -45,7 +45,7 @@ class _Root(_PathTrait):
         return _folder(self.name, value)
 
     def get(self, obj: t.HasTraits, cls: type[Any] | None = None) -> Path:
-        return super().get(obj, cls) or find_root(Path.cwd().resolve())
+        return super().get(obj, cls) or repository_top(Path.cwd())
 
 
 class _Several(_ListTrait):

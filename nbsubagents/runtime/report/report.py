@@ -128,7 +128,7 @@ class Report:
         from nbsubagents.runtime.report.recheck import recheck
 
         again = copy.copy(self)
-        again._rechecked = recheck(self._resources, self._control, self._state, share, allow)
+        again._rechecked = recheck(self._resources, self._control, self._state, share, allow)  # noqa: SLF001
         return again
 
     def to_cell(self) -> str:

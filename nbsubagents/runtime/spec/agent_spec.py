@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from nbsubagents.definitions.definition import AgentDefinition
+from nbsubagents.definitions.definition import AgentDefinition, resolve_tools
 from nbsubagents.definitions.locations import manual_dir
 from nbsubagents.definitions.memory import memory_folder
-from nbsubagents.definitions.toolset import Toolset, parse_toolset, resolve_tools
+from nbsubagents.definitions.toolset import Toolset, parse_toolset
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Policy

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.models import credentials, names
 from nbsubagents.models.base import Model
-from nbsubagents.models.endpoint import Endpoint, EndpointModel
+from nbsubagents.models.endpoint import Endpoint
+from nbsubagents.models.endpoint_model import EndpointModel
 from nbsubagents.models.keyless.human import HumanModel
 from nbsubagents.models.local.model import LocalModel, find_weights
 from nbsubagents.models.prices import Price, own_price

@@ -1,17 +1,16 @@
 """From an MCP server's configuration to the transport that reaches it."""
 
 import os
-import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from nbsubagents.processes.keeper import kept
 from nbsubagents.schema.base import Json
 from nbsubagents.tools.base import explain
 
-_GUARD = Path(__file__).with_name("mcp_guard.py")
 _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _SHORTEST_SECRET = 8  # A placeholder key such as "x", for a local endpoint, occurs anywhere.
 
@@ -64,9 +63,8 @@ async def transport(config: ServerConfig, cwd: Path, log: TextIO, stack: AsyncEx
         client = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(30, read=None))
         await stack.enter_async_context(client)
         return streamable_http.streamable_http_client(config.url, http_client=client)
-    command = [config.command, *config.args]
-    if os.name == "posix":  # On Windows the SDK's job object does the guard's work.
-        command = [sys.executable, "-I", "-S", str(_GUARD), str(os.getpid()), *command]
+    # On Windows, the job object of the MCP SDK does the keeper's work.
+    command = kept([config.command, *config.args], "server")
     # To these the SDK adds only a few harmless variables, such as PATH and HOME.
     env = {name: v if isinstance(v, str) else str(v).lower() for name, v in config.env.items()}
     server = stdio.StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=cwd)

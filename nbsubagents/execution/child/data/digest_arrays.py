@@ -38,7 +38,7 @@ def describe(value: Any) -> list[Any] | None:
         if issubclass(kind, numpy.dtype):
             return ["dtype", repr(value)]
     if is_a(value, "pandas", "DataFrame", "Series"):
-        extras = {name: getattr(value, name, None) for name in value._metadata}
+        extras = {name: getattr(value, name, None) for name in value._metadata}  # noqa: SLF001
         data = _pandas_columns(value) if value.ndim == 2 else _pandas_values(value)
         return [kind, value.axes, value.attrs, extras, data]
     if is_a(value, "pandas", "Index"):
@@ -89,7 +89,7 @@ def _pandas_columns(frame: Any) -> list[Any]:
     """Column by column, so that it does not matter how pandas has grouped them into blocks."""
     columns: dict[int, Any] = {}
     others: dict[int, Any] = {}
-    for block in frame._mgr.blocks:
+    for block in frame._mgr.blocks:  # noqa: SLF001
         positions, values = block.mgr_locs.as_array.tolist(), block.values
         if is_a(values, "numpy", "ndarray") and values.dtype.kind in "biufc":
             columns.update(zip(positions, _numeric_block(values), strict=True))

@@ -16,7 +16,8 @@ from nbsubagents.definitions.parsing.keys import (
     misspelt_restriction,
 )
 from nbsubagents.definitions.parsing.safe_yaml import Entry
-from nbsubagents.definitions.tool_names import read_allowed, read_denied, split_rule
+from nbsubagents.definitions.rule_syntax import split_rule
+from nbsubagents.definitions.tool_names import read_allowed, read_denied
 from nbsubagents.definitions.toolset import build_toolset
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.base import Json

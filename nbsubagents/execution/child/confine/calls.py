@@ -14,7 +14,7 @@ from collections.abc import Callable
 import seccompy
 from seccompy import Action, ArgCmp, CmpOp, Filter, FilterFlag
 
-from nbsubagents.execution.child.confine_supervisor import HANDLERS
+from nbsubagents.execution.child.confine.supervisor import HANDLERS
 
 # These affect only the caller and what it has open, only look, or are checked by Landlock.
 _ALLOWED = """

@@ -1,11 +1,11 @@
 """Run a command under Landlock and seccomp, and stay beside it as its supervisor.
 
-    python -I -S __main__.py SETTINGS_FILE COMMAND... confine
+    python -I -S __main__.py SETTINGS_FILE COMMAND... confine.start
 
-Landlock says which files may be opened (`confine_files`), and seccomp which system calls may be
-made (`confine_calls`). Together they are stricter than programs can bear: seccomp cannot tell the
+Landlock says which files may be opened (`files.py`), and seccomp which system calls may be
+made (`calls.py`). Together they are stricter than programs can bear: seccomp cannot tell the
 scratch folder from the project, nor a worker's child from the kernel. Such calls go to the
-supervisor (`confine_supervisor`), which carries out the harmless ones.
+supervisor (`supervisor.py`), which carries out the harmless ones.
 """
 
 import array
@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from nbsubagents.processes import keeper
 
 if TYPE_CHECKING:
-    from nbsubagents.execution.child.confine_supervisor import Supervisor
+    from nbsubagents.execution.child.confine.supervisor import Supervisor
 
 _CAPABILITY_VERSION = 0x20080522
 
@@ -37,7 +37,7 @@ def main() -> None:
     import landlockpy
     from seccompy.notify import Listener
 
-    from nbsubagents.execution.child.confine_supervisor import Supervisor
+    from nbsubagents.execution.child.confine.supervisor import Supervisor
 
     if not landlockpy.supported():
         sys.exit("this Linux kernel has no Landlock")
@@ -62,11 +62,11 @@ def _drop_capabilities() -> None:
 
 def _become(command: list[str], settings: dict[str, Any], supervisor: socket.socket) -> NoReturn:
     try:
-        from nbsubagents.execution.child import confine_calls, confine_files
+        from nbsubagents.execution.child.confine import calls, files
 
-        calls = confine_calls.make_filter()
-        confine_files.restrict(settings)
-        listener = calls.load()
+        call_filter = calls.make_filter()
+        files.restrict(settings)
+        listener = call_filter.load()
         assert listener is not None
         # Until this arrives, opening a file would wait for ever. So would an import.
         handle = array.array("i", [listener.fileno()])

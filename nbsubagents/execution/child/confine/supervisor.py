@@ -18,7 +18,7 @@ from typing import Any
 import seccompy
 from seccompy.notify import AddFdFlag, FdFlag, Listener, RespFlag
 
-from nbsubagents.execution.child.confine_caller import (
+from nbsubagents.execution.child.confine.caller import (
     AT_FDCWD,
     Caller,
     as_int,
@@ -26,7 +26,7 @@ from nbsubagents.execution.child.confine_caller import (
     is_confined,
     opened,
 )
-from nbsubagents.execution.child.confine_files import MACHINE_FACTS, split_folders
+from nbsubagents.execution.child.confine.files import MACHINE_FACTS, split_folders
 
 _AT_SYMLINK_NOFOLLOW = 0x100
 _SHARED_MEMORY = re.compile(r"/dev/shm/([^/]+)")
