@@ -109,7 +109,7 @@ class McpConnection:
         return problem
 
     def _tools(self, listed: list[Any]) -> list["McpTool"]:
-        tools: dict[str, Tool[Any]] = {}
+        tools: dict[str, McpTool] = {}
         # Sorted, because the order of tools is part of the cached prompt.
         for remote in sorted(listed, key=lambda remote: remote.name):
             name = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{self.name}__{remote.name}")
