@@ -31,6 +31,8 @@ def read_file(path: Path | str, label: str | None = None) -> str:
 
 def markdown_files(folder: Path) -> Iterator[tuple[str, str]]:
     """Each .md file under `folder` and its real path: shallow ones first, then by name."""
+    if not os.path.isdir(folder):
+        return
     queue = [(str(folder), os.path.realpath(folder))]
     seen = {queue[0][1]}
     for given, real in queue:
@@ -71,10 +73,11 @@ def project_folders(root: Path, cwd: Path) -> list[Path]:
 
 
 def config_folder(folder: Path) -> Path | None:
-    """A project folder's `.claude`, unless it is the user's, as when Jupyter runs at home."""
-    config = folder / ".claude"
-    personal = (os.path.realpath(user_dir()), os.path.realpath(Path.home() / ".claude"))
-    return None if os.path.realpath(config) in personal else config
+    """A folder's `.claude`, if it has one that is not the user's, as when Jupyter runs at home."""
+    if not os.path.isdir(config := folder / ".claude"):
+        return None
+    personal = filter(os.path.isdir, (user_dir(), Path.home() / ".claude"))
+    return None if any(map(config.samefile, personal)) else config
 
 
 def project_configs(root: Path, cwd: Path, sources: Collection[str]) -> list[Path]:

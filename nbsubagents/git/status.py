@@ -1,6 +1,8 @@
 """A snapshot of the repository's state, taken without running anything that it configures."""
 
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 from nbsubagents.files.scope import repository_top
@@ -12,6 +14,29 @@ MAX_CHANGES = 40
 MAX_LINE_CHARS = 120
 COMMITS = 5
 TIMEOUT_SECONDS = 2
+RECENT_SECONDS = 1.0
+
+
+class RecentStatuses:
+    """Lets agents that are launched together, as in a loop, share one look at the repository.
+
+    A look starts three git processes, which cost more than all the rest of a launch.
+    """
+
+    def __init__(self) -> None:
+        self._taken: dict[Path, tuple[float, str | None]] = {}
+        self._looking = threading.Lock()
+
+    def get(self, root: Path) -> str | None:
+        with self._looking:
+            taken = self._taken  # if `forget` comes during the look, the result is not kept
+            if root not in taken or time.monotonic() > taken[root][0] + RECENT_SECONDS:
+                status = git_status(root)
+                taken[root] = time.monotonic(), status
+            return taken[root][1]
+
+    def forget(self) -> None:
+        self._taken = {}
 
 
 def git_status(root: Path) -> str | None:

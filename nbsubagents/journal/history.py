@@ -5,48 +5,61 @@ It only grows, unless an endpoint refuses it and takes a lighter one: a note the
 
 from collections.abc import Iterator
 
-from nbsubagents.journal.mending import mended, overtaken_server_calls
+from nbsubagents.journal.mending import is_sound, mended, overtaken_server_calls
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.trimming import STEPS, size, trimmed
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 
 
-def history(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
-    """The conversation as it happened, or as it would be after one more `trim`."""
-    messages = list(state.prompt.inherited) if state.prompt else []
-    # A fork's own brief says nothing of the data or the project. Its first message does.
-    brief = list(messages[0]["content"]) if messages else []
-    news: list[Json] = []
+class History:
+    """A run's conversation. Kept from turn to turn, it folds in only the events that are new."""
 
-    def add_user_blocks(blocks: list[Json]) -> None:
-        earlier = messages.pop()["content"] if messages and messages[-1]["role"] == "user" else []
-        messages.append({"role": "user", "content": [*earlier, *blocks]})
+    def __init__(self, state: RunState) -> None:
+        self._state, self._folded = state, 0
+        self._messages = list(state.prompt.inherited) if state.prompt else []
+        # A fork's own brief says nothing of the data or the project. Its first message does.
+        self._brief = list(self._messages[0]["content"]) if self._messages else []
+        self._news: list[Json] = []
+        self._may_need_mending = bool(self._messages)
 
-    for event in list(state.events):
+    def messages(self, trim: ev.Trim | None = None) -> list[Json]:
+        """The conversation as it happened, or as it would be after one more `trim`."""
+        for event in self._state.events[self._folded :]:
+            self._fold(event)
+            self._folded += 1
+        messages = list(self._messages)
+        return trimmed(messages, trim, self._brief, self._news) if trim else messages
+
+    def to_send(self, trim: ev.Trim | None = None) -> list[Json]:
+        messages = self.messages(trim)
+        return mended(messages) if trim or self._may_need_mending else messages
+
+    def has_overtaken_server_call(self) -> bool:
+        messages = self.messages()
+        return self._may_need_mending and bool(overtaken_server_calls(messages))
+
+    def _fold(self, event: ev.Event) -> None:
         if isinstance(event, ev.Told):
-            add_user_blocks(event.content)
+            self._add("user", event.content)
             if event.origin == "brief":
-                brief += event.content
+                self._brief += event.content
             elif event.origin in ("user", "parent"):
-                news = event.content
+                self._news = event.content
         elif isinstance(event, ev.Replied) and event.content:
-            messages.append({"role": "assistant", "content": event.content})
-            calls = [state.calls[b["id"]] for b in event.content if b["type"] == "tool_use"]
+            self._add("assistant", event.content)
+            calls = [self._state.calls[b["id"]] for b in event.content if b["type"] == "tool_use"]
             if results := [_result_block(call.result) for call in calls if call.result]:
-                add_user_blocks(results)
+                self._add("user", results)
         elif isinstance(event, ev.Noted) and event.trim:
-            messages = trimmed(messages, event.trim, brief, news)
-    return trimmed(messages, trim, brief, news) if trim else messages
+            self._messages = trimmed(self._messages, event.trim, self._brief, self._news)
+            self._may_need_mending = True
 
-
-def history_to_send(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
-    return mended(history(state, trim))
-
-
-def has_overtaken_server_call(state: RunState) -> bool:
-    has_web = state.prompt is not None and any("type" in tool for tool in state.prompt.tools)
-    return has_web and bool(overtaken_server_calls(history(state)))
+    def _add(self, role: str, blocks: list[Json]) -> None:
+        self._may_need_mending |= not is_sound(blocks)
+        if role == "user" and self._messages and self._messages[-1]["role"] == role:
+            blocks = self._messages.pop()["content"] + blocks
+        self._messages.append({"role": role, "content": blocks})
 
 
 def was_full(state: RunState, usable_tokens: int | None) -> bool:
@@ -69,11 +82,12 @@ def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.No
 
     To make room, a trim must free half of what could be freed, or the context would fill at once.
     """
-    before = whole = history(state)
-    enough = (size(whole) + size(history(state, "turns"))) / 2
+    history = History(state)
+    before = whole = history.messages()
+    enough = (size(whole) + size(history.messages("turns"))) / 2
     left_out: list[str] = []
     for step, words in STEPS.items():
-        after = history(state, step)
+        after = history.messages(step)
         if after == before:
             continue
         before = after
@@ -90,7 +104,7 @@ def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.No
 
 def closed_history(state: RunState, placeholder: str) -> list[Json]:
     """The history with `placeholder` as the result of each call still running, for a fork."""
-    messages = history(state)
+    messages = History(state).messages()
     open_calls = [call.id for call in list(state.calls.values()) if call.result is None]
     if not open_calls:
         return messages

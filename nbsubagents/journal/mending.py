@@ -21,6 +21,13 @@ def mended(messages: list[Json]) -> list[Json]:
     return kept
 
 
+def is_sound(blocks: list[Json]) -> bool:
+    """Whether `mended` leaves a message with these blocks as it is, whatever follows it."""
+    if not blocks or any(block["type"] == "server_tool_use" for block in blocks):
+        return False
+    return [_mended_block(block, set()) for block in _without_blank_text(blocks)] == blocks
+
+
 def overtaken_server_calls(messages: list[Json]) -> set[str]:
     """The ids of the API's own calls that were still open when the agent was told something.
 

@@ -31,6 +31,7 @@ class Request:
     item: str | None
     turn: int
     prompted_by: str  # the origin of the latest message, or "tools"
+    memo: Json = field(default_factory=dict)  # the model's own, kept for the run's next turn
 
 
 @dataclass

@@ -17,10 +17,10 @@ def tidy(reply: Reply, earlier_calls: Collection[str]) -> None:
     blocks = [] if reply.stop_reason in _DISCARDED else list(reply.content)
     if blocks and reply.stop_reason == "max_tokens" and _is_half_written(blocks[-1]):
         blocks.pop()
-    seen = set(earlier_calls)
+    seen = set()
     for call in (block for block in blocks if block["type"] == "tool_use"):
         # Some local servers give every call the same id, or none.
-        if (given := call.get("id")) in seen or not given:
+        if (given := call.get("id")) in seen or given in earlier_calls or not given:
             call["id"] = f"call_{secrets.token_hex(6)}"
             if given in reply.unreadable_calls:
                 reply.unreadable_calls.add(call["id"])

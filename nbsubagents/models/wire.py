@@ -4,9 +4,11 @@ This is done afresh for each request, so stored runs gain by it too. Apart from 
 which no signature covers, a request that Claude would accept goes out unchanged.
 """
 
+import json
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import to_json
@@ -25,9 +27,9 @@ _MOST_INLINED = 200  # references in one tool; shared ones can multiply without 
 
 
 def portable(body: Json) -> Json:
-    tools = [_portable_tool(tool, body["model"]) for tool in body["tools"]]
+    tools, keys = _portable_tools(to_json(body["tools"]), body["model"])
     messages = body["messages"]
-    if keys := _wire_keys(body["tools"]):
+    if keys:
         messages = [{**m, "content": _renamed_calls(m["content"], keys)} for m in messages]
     sent = {**body, "tools": tools, "messages": messages}
     # Bedrock refuses the top-level marker. One on the last block means the same.
@@ -38,9 +40,9 @@ def portable(body: Json) -> Json:
 
 def with_own_keys(content: list[Json], tools: list[Json]) -> list[Json]:
     """A reply's blocks, with each call's parameters under the names that its tool knows."""
-    back = {
-        tool: {wire: own for own, wire in keys.items()} for tool, keys in _wire_keys(tools).items()
-    }
+    called = {block.get("name") for block in content}
+    renamed = _wire_keys([tool for tool in tools if tool["name"] in called])
+    back = {tool: {wire: own for own, wire in keys.items()} for tool, keys in renamed.items()}
     return _renamed_calls(content, back)
 
 
@@ -76,6 +78,13 @@ def _marked(message: Json, marker: Json) -> Json:
     return {**message, "content": [*earlier, {**last, "cache_control": marker}]}
 
 
+@lru_cache(maxsize=64)
+def _portable_tools(encoded: bytes, model: str) -> tuple[list[Json], dict[str, dict[str, str]]]:
+    """Every turn sends the same tools, so they are converted once, and known by their JSON."""
+    tools = json.loads(encoded)
+    return [_portable_tool(tool, model) for tool in tools], _wire_keys(tools)
+
+
 def _portable_tool(tool: Json, model: str) -> Json:
     if "input_schema" not in tool:
         return tool
@@ -101,7 +110,7 @@ def _finite(value: Any) -> Any:
     if isinstance(value, dict):
         parts = ((key, _finite(part)) for key, part in value.items())
         return {key: part for key, part in parts if part is not None or key not in _BOUNDS}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return [_finite(part) for part in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 

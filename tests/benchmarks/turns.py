@@ -28,7 +28,7 @@ def main():
     options = parser.parse_args()
     pair = {"nbsubagents": sys.executable, "bare": sys.executable}
     field = pair | {"one-by-one": sys.executable}
-    field |= ({"pydantic-ai": options.peer} if options.peer else {})
+    field |= {"pydantic-ai": options.peer} if options.peer else {}
     with isolated(), stand_in("--latency", 0.2) as url:
         ours, bare, singly, *peers = medians(field, url, 200, 6, options.repeats)
         compare("200 agents, CPU a turn", ours["ms"], bare["ms"], BARE, "ms", 1)

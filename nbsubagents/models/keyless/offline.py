@@ -16,9 +16,19 @@ def offline_reply(request: Request, text: str, calls: list[tuple[str, Json]]) ->
     for index, (tool, given) in enumerate(calls):
         call_id = f"call_{place}_{index}"
         content.append({"type": "tool_use", "id": call_id, "name": tool, "input": given})
-    sent = [request.body[part] for part in ("system", "tools", "messages")]
-    usage = Usage(input_tokens=count_tokens(sent), output_tokens=count_tokens(content))
+    usage = Usage(input_tokens=_prompt_tokens(request), output_tokens=count_tokens(content))
     return Reply(content, "tool_use" if calls else "end_turn", usage)
+
+
+def _prompt_tokens(request: Request) -> int:
+    """A history mostly grows at its end, so what the last turn counted is not counted again."""
+    parts = [request.body["system"], request.body["tools"], *request.body["messages"]]
+    counted, tokens = request.memo.get("counted", ([], 0))
+    if parts[: len(counted)] != counted:
+        counted, tokens = [], 0
+    total: int = tokens + count_tokens(parts[len(counted) :])
+    request.memo["counted"] = parts, total
+    return total
 
 
 def count_tokens(value: object) -> int:

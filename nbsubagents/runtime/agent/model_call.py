@@ -4,9 +4,10 @@ import asyncio
 import random
 import time
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 
-from nbsubagents.journal.history import has_overtaken_server_call, history_to_send, trims, was_full
+from nbsubagents.journal.history import History, trims, was_full
 from nbsubagents.models.base import REFUSALS, ModelError, Reply, Request
 from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.models.replies import tidy
@@ -45,8 +46,13 @@ class ModelCaller:
         self._slots, self._budget = self._launch.resources.calls, self._launch.budget
         self._model = spec.choice.model
         self._live = control.state.live
+        self._memo: Json = {}
         self._opens_cache: asyncio.Event | None = None
         self._context_tokens: int | None = None  # until the first reply since it started or resumed
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self._control.state)
 
     @property
     def context_nearly_full(self) -> bool:
@@ -81,14 +87,16 @@ class ModelCaller:
     def _request(self, trim: ev.Trim | None) -> Request:
         state = self._control.state
         assert state.prompt is not None
-        if has_overtaken_server_call(state):
+        if self._history.has_overtaken_server_call():
             self._control.note("A web call was not run, because a message came first.", "info")
-        messages = history_to_send(state, trim)
+        messages = self._history.to_send(trim)
         body = request_body(self._spec, state.prompt.system, state.prompt.tools, messages)
         latest = next(e for e in reversed(state.events) if isinstance(e, ev.Told | ev.ToolFinished))
         origin = latest.origin if isinstance(latest, ev.Told) else "tools"
         started = state.started
-        return Request(body, started.agent, started.brief, started.item, state.turns, origin)
+        return Request(
+            body, started.agent, started.brief, started.item, state.turns, origin, self._memo
+        )
 
     async def _call_until_taken(self) -> Reply:
         """Offer lighter and lighter histories, if the endpoint will not take the whole one.

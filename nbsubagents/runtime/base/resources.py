@@ -13,6 +13,7 @@ from nbsubagents.execution.checker import Checkers
 from nbsubagents.execution.dask.cluster import Cluster, check_client
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.files.scope import STORE_FOLDER
+from nbsubagents.git.status import RecentStatuses
 from nbsubagents.guards.policy import Grants
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
@@ -29,6 +30,7 @@ class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog()
+        self.git_statuses = RecentStatuses()
         self.grants = Grants()
         self.connections = Connections()
         self.checkers = Checkers()
@@ -64,6 +66,7 @@ class Resources:
             try:
                 await work
             finally:
+                self.git_statuses.forget()  # the run may have changed files
                 self.working.discard(control)
                 control.done.set_result(None)
 

@@ -16,7 +16,6 @@ from nbsubagents.briefing.instructions import (
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.definitions.locations import manual_dir
 from nbsubagents.files.scope import Scope
-from nbsubagents.git.status import git_status
 from nbsubagents.guards.hooks.runner import HookSet, load_hooks
 from nbsubagents.guards.policy import launch_policy
 from nbsubagents.models import credentials
@@ -67,7 +66,7 @@ class Launch:
 
     @cached_property
     def git_status(self) -> str | None:
-        return git_status(self.project.root)
+        return self.resources.git_statuses.get(self.project.root)
 
     def moved_to(self, worktree: Worktree, scope: Scope) -> Scope:
         """`scope`, with a worktree in the place of the project."""
