@@ -60,6 +60,14 @@ def test_the_examples_run(page, project, api, orders, monkeypatch):
         kernel.close()
 
 
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_paths_given_to_contributors_exist(page):
+    paths = re.findall(r"`(\w+/[a-z_/.-]*)`", (CHECKOUT / page).read_text(encoding="utf-8"))
+    homes = (CHECKOUT, CHECKOUT / "nbsubagents")
+    assert paths
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []
+
+
 @pytest.mark.parametrize("page", sorted(PAGES))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", text(page)):

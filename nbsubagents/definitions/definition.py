@@ -21,10 +21,42 @@ Origin = Literal["managed", "kernel", "project", "user", "plugin", "built-in"]
 
 
 class AgentDefinition(Record):
-    """The fields of a Claude Code agent file, in snake case.
+    """A type of agent: its prompt, its tools and its limits.
 
-    Values may be written as in a file: `AgentDefinition(name=..., description=...,
-    tools="Read, Grep")`. What cannot be honoured is named in `warnings`.
+    The fields are those of a Claude Code agent file, in snake case, and their values may be
+    written as in a file. Pass a definition to `spawn`, or to `Subagents.define` to use it by name.
+
+    Parameters
+    ----------
+    name : str
+        What the type is called, as in `%%agent auditor`.
+    description : str
+        When to use this type. Other agents read it to choose whom to delegate to.
+    prompt : str, optional
+        The system prompt.
+    tools, disallowed_tools : str or list of str, optional
+        The tools that it has or lacks, such as "Read, Bash(git *)". By default it has them all.
+    model : str, optional
+        An alias such as "sonnet", or a model id.
+    effort : {"low", "medium", "high", "xhigh", "max"}, optional
+        How hard the model thinks.
+    max_turns : int, optional
+        The most model calls that one run may make.
+    **fields
+        Any other field of an agent file, such as `skills`, `hooks`, `memory` or `isolation`.
+        docs/definitions.md describes them all.
+
+    Attributes
+    ----------
+    source, scope : str
+        The file that the definition came from, and its kind of place, such as "project".
+    warnings : list of str
+        What the definition asks for that cannot be honoured here.
+
+    Examples
+    --------
+    >>> auditor = nbs.AgentDefinition(name="auditor", description="Audits code", tools="Read, Grep")
+    >>> report = agents.spawn("Which files read orders.csv?", auditor).wait()
     """
 
     name: str
@@ -65,13 +97,39 @@ class AgentDefinition(Record):
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
-        """Read an agent file. An InputError names the file, and the line if there is one."""
+        """Read a definition from an agent file.
+
+        Parameters
+        ----------
+        path : str or path
+            A Markdown file with front matter, such as ".claude/agents/auditor.md".
+
+        Raises
+        ------
+        InputError
+            If the file cannot be used. The message names the file, and the line if there is one.
+        """
         path = Path(path).expanduser()
         return cls.from_text(read_file(path), source=str(path))
 
     @classmethod
     def from_text(cls, text: str, source: str = "kernel", *, default_name: str = "") -> Self:
-        """Read the text of an agent file. With `default_name`, no key is required."""
+        """Read a definition from the text of an agent file.
+
+        Parameters
+        ----------
+        text : str
+            Front matter between two lines of `---`, and then the prompt.
+        source : str, optional
+            Where the text came from, for messages.
+        default_name : str, optional
+            Stands in for `name` and `description`, if the text lacks them.
+
+        Examples
+        --------
+        >>> lines = ["---", "name: poet", "description: Writes verse", "---", "Answer in rhyme."]
+        >>> poet = nbs.AgentDefinition.from_text("\\n".join(lines))
+        """
         label = "The definition" if source == "kernel" else source
         if len(text.encode(errors="replace")) > MAX_BYTES:
             raise InputError(f"{label}: {TOO_LARGE}")
@@ -90,7 +148,20 @@ class AgentDefinition(Record):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, object], source: str = "kernel") -> Self:
-        """Read one entry of `--agents` JSON, with its name added. Data cannot pick its scope."""
+        """Read a definition from its fields, as Claude Code's `--agents` JSON gives them.
+
+        Parameters
+        ----------
+        data : dict
+            The fields, with `name` among them. Keys may be in camel case or in snake case.
+        source : str, optional
+            Where the fields came from, for messages.
+
+        Examples
+        --------
+        >>> fields = {"name": "scout", "description": "Finds files", "maxTurns": 5}
+        >>> scout = nbs.AgentDefinition.from_dict(fields)
+        """
         return cls.model_construct(**_from_mapping(data), source=source)
 
 

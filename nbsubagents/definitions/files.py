@@ -67,9 +67,9 @@ def is_secret(path: Path) -> bool:
 
 def project_folders(root: Path, cwd: Path) -> list[Path]:
     """From the working directory (or `root`, if it lies elsewhere) up to the repository's top."""
-    root, cwd, top = root.resolve(), cwd.resolve(), repository_top(root)
-    start = cwd if cwd.is_relative_to(root) else root
-    return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
+    top, here, base = repository_top(root), os.path.realpath(cwd), os.path.realpath(root)
+    start = Path(here if is_within(here, base) else base)
+    return [start, *start.parents[: len(start.parts) - len(top.parts)]]
 
 
 def config_folder(folder: Path) -> Path | None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,7 @@ _MANAGED_DIRS = {
 
 
 def user_dir() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
 def managed_dir() -> Path:
@@ -22,6 +23,7 @@ def managed_dir() -> Path:
     return Path(os.environ.get("NBSUBAGENTS_MANAGED_DIR") or default)
 
 
+@cache
 def manual_dir() -> Path:
     """Our own manual: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]

@@ -12,7 +12,7 @@ _SETTING = "CLAUDE_CODE_GIT_BASH_PATH"
 
 
 def find_bash(*, for_hook: bool = False) -> str:
-    """Raises ToolError, with a message that says how to get it."""
+    """The path of bash. If there is none, the ToolError says how to get it."""
     if sys.platform == "win32":
         return _find_git_bash()
     if for_hook:  # the user's own bash; many hooks also run under sh, where that is all there is
@@ -24,7 +24,10 @@ def find_bash(*, for_hook: bool = False) -> str:
 
 
 def _find_git_bash() -> str:
-    """Never the bash on the PATH: that is usually WSL's launcher, which runs in another system."""
+    """Find the bash of Git for Windows.
+
+    The bash on the PATH is never used. It is usually WSL's launcher, which runs in another system.
+    """
     if given := os.environ.get(_SETTING, "").strip().strip('"'):
         bash = Path(given)
         if not bash.is_file():

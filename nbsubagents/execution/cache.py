@@ -23,7 +23,10 @@ def cache_root() -> Path:
 
 
 class OwnedFolder:
-    """Removed by `close`, or when the interpreter exits; after a kill, by `sweep`."""
+    """A folder in the cache that belongs to this process.
+
+    It is removed by `close`, or when the interpreter exits. After a kill, `sweep` removes it.
+    """
 
     def __init__(self) -> None:
         root = cache_root()
@@ -51,7 +54,7 @@ def sweep(older_than: float) -> int:
 
 
 def link(source: Path, target: Path) -> None:
-    """Give a file that never changes a second name, or where that is impossible a copy."""
+    """Give a second name to a file that never changes. Where that is impossible, copy it."""
     try:
         os.link(source, target)
     except OSError:
@@ -61,7 +64,7 @@ def link(source: Path, target: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also where agent code has taken away its own permissions."""
+    """Remove a folder, even if agent code has taken away the permissions inside it."""
     shutil.rmtree(folder, ignore_errors=True)
     for parent, names, _ in os.walk(folder):
         for path in (Path(parent, name) for name in names):

@@ -31,7 +31,7 @@ def available_memory(system: Path = Path("/")) -> int:
 
 
 def _cgroup_room(system: Path) -> Iterator[int]:
-    """What is left under each limit, from this process's group up to the top."""
+    """The memory left under each cgroup's limit, from this process's group up to the top."""
     try:
         memberships = (system / "proc/self/cgroup").read_text().splitlines()
     except OSError:

@@ -43,7 +43,7 @@ def variables(scratch: Path) -> dict[str, str]:
 
 
 def import_path() -> list[str]:
-    """The kernel's. A relative entry is tried from the agent's folder first."""
+    """The kernel's import path, for a worker. A relative entry starts from the agent's folder."""
     entries = [entry for entry in sys.path if isinstance(entry, str)]
     return list(dict.fromkeys([*entries, *map(os.path.abspath, entries)]))
 

@@ -20,7 +20,9 @@ class ShellResult:
 
 async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bool) -> ShellResult:
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
-        raise ToolError(f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it up.")
+        raise ToolError(
+            f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it into shorter ones."
+        )
     launch = await asyncio.to_thread(_launch, command, place, sandboxed)
     process = await Process.start(launch, replies=False)
     try:

@@ -43,7 +43,7 @@ class Snapshots:
             raise cannot_copy(name, error) from None
 
     def find(self, digest: str) -> Path | None:
-        """Like `hold` for a snapshot that exists, even if another kernel wrote it."""
+        """Hold a snapshot that exists already, even if another kernel wrote it."""
         if not re.fullmatch(r"[0-9a-f]{32}", digest):  # it may come from a stranger's journal
             return None
         with self._lock:
@@ -132,5 +132,8 @@ def digest_of(snapshot: Path) -> str:
 
 
 def _file_name(digest: str) -> str:
-    """A pickle holds byte code and library internals, so it serves one environment only."""
+    """Name a snapshot by its content and by this Python environment.
+
+    A pickle holds byte code and library internals, so it serves one environment only.
+    """
     return f"{digest}.{hash_of([sys.prefix, sys.version])[:8]}"

@@ -47,7 +47,7 @@ def is_private(path: Path, scope: Scope) -> bool:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """Opens regular files only: merely opening a pipe can block for ever."""
+    """Open a regular file. Anything else is refused, because opening a pipe can block for ever."""
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
@@ -75,7 +75,7 @@ def _refuse_huge(path: Path, file: BinaryIO) -> None:
 
 
 def as_text(path: Path, file: BinaryIO, errors: str = "replace") -> TextIO:
-    """`file` from its start as UTF-8, with every kind of line end as a line feed."""
+    """Read `file` from its start as UTF-8, with every kind of line end as a line feed."""
     file.seek(0)
     head = file.read(8192)
     if head.startswith(b"%PDF-"):
@@ -90,7 +90,7 @@ def as_text(path: Path, file: BinaryIO, errors: str = "replace") -> TextIO:
 
 @contextmanager
 def open_text(path: Path, errors: str = "replace") -> Iterator[TextIO]:
-    """What Read shows, as a stream. A notebook that does not parse is shown as it is."""
+    """Open the text that Read shows. A notebook that does not parse is shown as it is."""
     with open_bytes(path) as file:
         cells = None
         if is_notebook(path):
@@ -105,7 +105,7 @@ def cells_as_text(cells: list[Cell]) -> TextIO:
 
 
 def read_text(path: Path) -> str:
-    """What Read shows, uncut and without line numbers. Only a line feed ends a line."""
+    """The whole text that Read shows, without line numbers. Only a line feed ends a line."""
     with open_bytes(path) as file:
         _refuse_huge(path, file)
     with open_text(path) as text:
@@ -113,10 +113,10 @@ def read_text(path: Path) -> str:
 
 
 def lines_of(text: TextIO, width: int, stop: Event) -> Iterator[str]:
-    """Each line, cut to one character more than `width`, so a huge one never fills memory."""
+    """Yield each line, cut to `width` + 1 characters, so that a huge one never fills memory."""
     while not stop.is_set() and (line := text.readline(width + 1)):
         rest = line
-        while rest and not rest.endswith("\n") and not stop.is_set():
+        while rest and rest[-1] != "\n" and not stop.is_set():
             rest = text.readline(_CHUNK)
         yield line.removesuffix("\n")
 
@@ -133,7 +133,7 @@ def cells_digest(cells: list[Cell]) -> str:
 
 
 def content_digest(path: Path, data: bytes) -> str:
-    """What `file_digest(path)` is when the file holds `data`."""
+    """The digest that `file_digest(path)` would give if the file held `data`."""
     if is_notebook(path):
         with suppress(ValueError):
             return cells_digest(notebooks.render(notebooks.parse(data)))

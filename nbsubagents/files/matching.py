@@ -120,7 +120,10 @@ class Matcher:
 
 
 def composed(text: str) -> str:
-    """An accented letter can be saved as one character or as two, and is typed as one."""
+    """Join each letter with its accent.
+
+    An accented letter can be saved as one character or as two, but it is typed as one.
+    """
     return unicodedata.normalize("NFC", text)
 
 
@@ -134,7 +137,10 @@ def _without_classes(pattern: str) -> str:
 
 
 def _unrolled_size(pattern: str) -> int:
-    """The compiler writes out `{n}` repeats, so a few nested ones would fill the memory."""
+    """Estimate the size of a pattern once it is compiled.
+
+    The compiler writes out `{n}` repeats, so a few nested ones would fill the memory.
+    """
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern):
         if token[0] == "(":

@@ -74,7 +74,7 @@ class NotebookFile:
                 self.replace(index, rewrite.replaced(source, old, new))
 
     def to_bytes(self) -> bytes:
-        """With the file's own indentation, escaping and ending, so that a diff stays small."""
+        """Write the notebook with the file's own layout, so that a diff stays small."""
         indent = re.search(rb'\{[\r\n]+([ \t]*)"', self._data[:100])
         escaped = self._data.isascii() and re.search(rb"(?<!\\)\\u(?!00[01])", self._data)
         text = json.dumps(

@@ -39,7 +39,7 @@ class Cell:
 
 
 def parse(data: bytes) -> Json:
-    """The notebook in format 4, valid or not. Raises ValueError if there are no cells to show."""
+    """Read a notebook into format 4, valid or not. Raises ValueError if it has no cells."""
     try:
         notebook = json.loads(data)
         if "worksheets" in notebook:
@@ -75,7 +75,10 @@ def is_own(cell: Json) -> bool:
 
 
 def cell_ids(notebook: Json) -> list[str]:
-    """A unique id per cell. One made up from the source survives cells being added around it."""
+    """Give each cell a unique id.
+
+    A missing id is made from the cell's source, so it stays the same when other cells are added.
+    """
     ids: dict[str, None] = {}
     for cell in notebook["cells"]:
         name = cell.get("id")
@@ -86,7 +89,10 @@ def cell_ids(notebook: Json) -> list[str]:
 
 
 def render(notebook: Json) -> list[Cell]:
-    """Empty cells are left out too, since Jupyter adds one whenever the last cell is run."""
+    """Turn a notebook's cells into the text that an agent sees.
+
+    Empty cells are left out, because Jupyter adds one whenever the last cell is run.
+    """
     cells = []
     has_agents = any("nbsubagents" in source_of(c) or is_own(c) for c in notebook["cells"])
     for number, (cell, name) in enumerate(
@@ -109,7 +115,7 @@ def render(notebook: Json) -> list[Cell]:
 
 
 def steady(text: str) -> str:
-    """Rendered text without what differs from one Run All to the next."""
+    """Remove from rendered text whatever differs from one Run All to the next."""
     return _UNSTEADY.sub("", text)
 
 
@@ -151,7 +157,7 @@ def _bundle(data: Json) -> Iterator[tuple[str, str]]:
 
 
 def _as_on_screen(text: str) -> str:
-    """Without colour codes, and with only the last state of a progress bar."""
+    """Remove colour codes from output, and all but the last state of a progress bar."""
     lines = _ANSI.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 

@@ -79,7 +79,10 @@ class GrepQuery(BaseModel):
         return (0, 0) if self.only_matching else (before, after)
 
     def file_filter(self, base_key: str) -> Callable[[str], bool]:
-        """As in ripgrep, a glob without a slash applies at any depth, and `!` excludes."""
+        """Make the test that chooses the files to search.
+
+        As in ripgrep, a glob without a slash applies at any depth, and `!` excludes.
+        """
         globs = re.findall(r"(?:\{[^}]*\}|[^,\s])+", self.glob or "")
         include = [_anchored(glob, base_key) for glob in globs if glob[0] != "!"]
         exclude = [_anchored(glob[1:], base_key) for glob in globs if glob[0] == "!"]
@@ -101,7 +104,11 @@ def _anchored(glob: str, base_key: str) -> str:
 
 
 def path_matcher(patterns: list[str]) -> Callable[[str], bool]:
-    """Patterns only ever filter paths found under a checked folder, so none can lead out."""
+    """Turn a glob into a test of paths.
+
+    The test only filters paths that were found under a checked folder, so no glob can lead out of
+    that folder.
+    """
     if not patterns:
         return lambda _: False
     from wcmatch import glob

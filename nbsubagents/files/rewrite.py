@@ -23,7 +23,7 @@ def edited(data: bytes, old: str, new: str, every: bool) -> bytes:
 
 
 def overwritten(data: bytes, content: str) -> bytes:
-    """`content`, saved in the manner of the file that holds `data`."""
+    """Encode `content` in the same manner as `data`, the file that it replaces."""
     text = data.decode(errors="surrogateescape")
     if "\ufffd" in content and _UNDECODED.search(text):
         raise ToolError("The file is not UTF-8, and this would lose characters. Use Edit.")
@@ -35,7 +35,7 @@ def overwritten(data: bytes, content: str) -> bytes:
 
 
 def occurrences(text: str, old: str) -> int:
-    """Overlapping ones count, since they make an edit just as ambiguous."""
+    """Count the matches. Overlapping ones count too, since they make an edit just as ambiguous."""
     return len(re.findall(f"(?={_pattern(old)})", text))
 
 
@@ -51,7 +51,10 @@ def require_matches(count: int, every: bool) -> None:
 
 
 def replaced(text: str, old: str, new: str) -> str:
-    """Line ends in `old` match any kind, and those in `new` follow the ones they replace."""
+    """Replace `old` with `new`, and keep the file's kind of line end.
+
+    A line end in `old` matches any kind, and those in `new` follow the ones that they replace.
+    """
     first, *rest = _LINE_END.split(new)
 
     def replacement(match: re.Match[str]) -> str:
@@ -69,7 +72,7 @@ def _pattern(old: str) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader, or a crash, finds the old content or the new and never a part."""
+    """Replace a file in one step, so that a reader or a crash never finds a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     existing = path.stat() if path.exists() else None
     mode = 0o600 if existing else 0o666

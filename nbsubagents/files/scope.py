@@ -12,13 +12,19 @@ STORE_FOLDER = ".nbsubagents"
 
 def repository_top(start: Path) -> Path:
     """The top of the git repository that holds `start`, or `start` itself if there is none."""
-    start = start.resolve()
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
+    folder = real = os.path.realpath(start)  # pathlib would be several times slower
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return Path(real)
+    return Path(folder)
 
 
 @dataclass(frozen=True)
 class Scope:
-    """All paths are absolute and resolved. For an agent in a worktree, `root` is the worktree."""
+    """The folders that one agent may see.
+
+    All paths are absolute and resolved. For an agent in a worktree, `root` is the worktree.
+    """
 
     root: Path
     cwd: Path
@@ -27,7 +33,7 @@ class Scope:
     may_read: Callable[[Path], bool] = lambda _: True
 
     def resolve(self, given: str) -> Path:
-        """The real path that a model's words name, inside the scope or not."""
+        """Turn a path that the model typed into a real one, which may lie outside the scope."""
         try:
             return (self.cwd / os.path.expanduser(given)).resolve()
         except (OSError, ValueError, RuntimeError) as error:

@@ -78,7 +78,10 @@ def grep(scope: Scope, query: Json, stop: Event | None = None) -> Found:
 
 
 def repeat(scope: Scope, search: Search) -> str:
-    """The digest that `search` has now. One that can no longer be made matches no digest."""
+    """Run a stored search again, and return the digest of what it finds now.
+
+    If the search can no longer be made, the result equals no real digest.
+    """
     try:
         query = search.query | {"path": str(scope.root / search.query.get("path", "."))}
         return (grep if search.tool == "Grep" else glob)(scope, query).record.digest
@@ -204,7 +207,10 @@ class _Grep:
         return lines
 
     def digest(self) -> str:
-        """Of what the model was told it found. What was passed over comes and goes: caches do."""
+        """A digest of the matches that the model was told of.
+
+        Files that were passed over are left out, because such files as caches come and go.
+        """
         rows = [
             (
                 self.walk.scope.key(file.path),

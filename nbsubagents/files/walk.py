@@ -50,7 +50,9 @@ class Walk:
         if not self.scope.contains(self.base):
             raise ToolError(f"{shown} is outside the project and the user's additional_dirs.")
         if is_private(self.base, self.scope):
-            raise ToolError(f"{shown} belongs to git, Jupyter or stored runs: never searched.")
+            raise ToolError(
+                f"{shown} belongs to git, Jupyter or stored runs, so it is never searched."
+            )
         if not self.scope.may_read(self.base):
             raise ToolError(f"Searching {shown} is {DENIED}.")
 
@@ -61,7 +63,7 @@ class Walk:
         return False
 
     def files(self) -> Iterator[File]:
-        """In order of name, so that the same tree gives the same result anywhere."""
+        """Yield the files in order of name, so that one tree gives the same result anywhere."""
         if not os.path.isdir(self.base):
             if os.path.exists(self.base):
                 yield File(self.base, self.base)
@@ -127,7 +129,10 @@ class Walk:
         return IGNORED if _ignored(rules, file.path, is_folder) else None
 
     def _base_rules(self) -> _Rules:
-        """Naming a folder overrides the rules in and above it, as data is usually ignored."""
+        """The ignore rules with which a walk begins.
+
+        Naming a folder overrides the rules in and above it, because data is usually ignored by git.
+        """
         root = self.scope.root
         if self.base not in (root, self.scope.cwd):
             return []

@@ -38,7 +38,7 @@ class _Work:
 
 
 def create(root: Path, run_id: str) -> tuple[Worktree, list[str]]:
-    """A worktree at the local HEAD, and notes on what it lacks."""
+    """Make a worktree at the local HEAD. Returns it, with notes on what it lacks."""
     with _locked(root) as git:
         base = git.commit("HEAD")
         if base is None:
@@ -59,7 +59,7 @@ def create(root: Path, run_id: str) -> tuple[Worktree, list[str]]:
 
 
 def reopen(root: Path, worktree: Worktree) -> None:
-    """Bring a removed worktree back: from its branch if that is left, else from today's HEAD."""
+    """Bring a removed worktree back, from its branch if that is left, or else from HEAD."""
     with _locked(root) as git:
         folder = _folder(root, worktree)
         if not folder.exists():
@@ -73,7 +73,7 @@ def has_work(root: Path, worktree: Worktree) -> bool:
 
 
 def remove_if_unchanged(root: Path, worktree: Worktree) -> bool:
-    """Whether the worktree is gone afterwards."""
+    """Remove a worktree that holds no work, and say whether it is gone."""
     with _locked(root) as git:
         if _holds_work(_work(git, worktree)):
             return False
@@ -82,7 +82,7 @@ def remove_if_unchanged(root: Path, worktree: Worktree) -> bool:
 
 
 def diff(root: Path, worktree: Worktree) -> str:
-    """All that `merge` would bring in, new files included. Empty once the worktree is gone."""
+    """A patch of all that `merge` would bring in. It is empty once the worktree is gone."""
     with _locked(root) as git:
         work = _work(git, worktree)
     if work is None:
@@ -99,7 +99,7 @@ def merge(root: Path, worktree: Worktree, brief: str) -> None:
         work = _work(git, worktree)
         if work is None:
             raise SubagentsError(
-                "Nothing to merge: the worktree was unchanged, merged or discarded."
+                "Nothing to merge. The worktree had no changes, or was already merged or discarded."
             )
         kept = f"The project is unchanged, and the work is kept in {worktree.path}"
         if clashes := [name for name in work.ignored if os.path.lexists(root / name)]:
@@ -123,7 +123,7 @@ def discard(root: Path, worktree: Worktree) -> None:
 
 @contextmanager
 def _locked(root: Path) -> Iterator[Git]:
-    """Git's own bookkeeping of worktrees is not safe against concurrent changes."""
+    """Hold the repository's lock, because git cannot safely change two worktrees at once."""
     from filelock import FileLock
 
     if not (root / ".git").exists():
@@ -140,7 +140,10 @@ def _record(run_id: str, base: str) -> Worktree:
 
 
 def _folder(root: Path, worktree: Worktree) -> Path:
-    """A record may come from a stranger's journal, so it must be one that `create` could make."""
+    """The worktree's folder, once its record has been checked.
+
+    A record may come from a stranger's journal, so it must be one that `create` could make.
+    """
     if worktree != _record(worktree.branch.removeprefix("nbsubagents/"), worktree.base):
         raise SubagentsError(f"{worktree.path!r} is not a worktree made by nbsubagents.")
     folder = root.resolve() / worktree.path
@@ -150,7 +153,10 @@ def _folder(root: Path, worktree: Worktree) -> Path:
 
 
 def _checkout(git: Git, worktree: Worktree) -> Git | None:
-    """Git in the worktree, if that exists. In a mere folder, git would act on the project."""
+    """Git in the worktree, or None if its folder is gone.
+
+    A folder that is no worktree is refused, because git would act on the project from there.
+    """
     folder = _folder(git.folder, worktree)
     if not folder.exists():
         return None
@@ -197,7 +203,10 @@ def _holds_work(work: _Work | None) -> bool:
 
 
 def _snapshot(inside: Git, root: Path) -> tuple[str, list[str]]:
-    """The worktree's files as a tree, made without touching its index, and those left out."""
+    """Store the worktree's files as a git tree, without touching its index.
+
+    Returns the tree, and the names of the new files that git leaves out of it.
+    """
     others = ("ls-files", "--others", *_LITTER)
     # A name that ends in a slash is a repository, of which git would keep only a commit id.
     new = {name for name in inside.names(*others, "--exclude-standard") if name[-1] != "/"}
@@ -214,7 +223,7 @@ def _snapshot(inside: Git, root: Path) -> tuple[str, list[str]]:
 
 
 def _is_copy(folder: Path, root: Path, name: str) -> bool:
-    """Whether `.worktreeinclude` brought it in, and the run left it alone."""
+    """Whether `.worktreeinclude` brought this file in, and the run left it alone."""
     ours, theirs = folder / name, root / name
     if not os.path.lexists(theirs):
         return False
@@ -239,7 +248,10 @@ def _commit(git: Git, worktree: Worktree, work: _Work, brief: str) -> str:
 
 
 def _merged(git: Git, commit: str, worktree: Worktree, kept: str) -> str:
-    """A commit that holds both sides, made in a third checkout so that a conflict hurts neither."""
+    """Make a commit that holds both the project's HEAD and the agent's work.
+
+    The merge is made in a third checkout, so that a conflict hurts neither of them.
+    """
     if git.is_ancestor("HEAD", commit):
         return commit
     with tempfile.TemporaryDirectory() as scratch:

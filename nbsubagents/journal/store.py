@@ -8,6 +8,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,11 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
+@lru_cache(maxsize=4096)  # every event needs it, and pathlib is slow
+def _journal_path(folder: Path, run_id: str) -> Path:
+    return folder.joinpath("runs", f"{run_id}.jsonl")
+
+
 class Store:
     def __init__(self, folder: Path, redact: Callable[[str], str] = str) -> None:
         self.folder = folder
@@ -37,7 +43,7 @@ class Store:
         self._unsaved_blobs: dict[str, bytes] = {}
 
     def journal_path(self, run_id: str) -> Path:
-        return self.folder.joinpath("runs", f"{run_id}.jsonl")
+        return _journal_path(self.folder, run_id)
 
     def has(self, run_id: str) -> bool:
         return bool(_RUN_ID.fullmatch(run_id)) and self.journal_path(run_id).is_file()

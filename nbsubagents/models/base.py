@@ -88,6 +88,7 @@ class Model(ABC):
 
     @property
     def runs_web_tools(self) -> bool:
+        """Whether the model's endpoint can search or fetch the web for it."""
         return bool(self.web_tools)
 
     def reply_limit(self, effort: str | None) -> int:
@@ -111,7 +112,7 @@ class Model(ABC):
         """Raise `InputError` now if this model could not answer at all."""
 
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
-        """Do slow set-up, ahead of the first call."""
+        """Do any slow set-up, such as connecting, ahead of the first call."""
 
     def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
         """The most that one call can cost; None if the price is unknown."""

@@ -61,7 +61,10 @@ class PrintedText:
 
 
 class Process(asyncio.SubprocessProtocol):
-    """With `replies`, stdin and stdout carry messages. All else that it prints is `output`."""
+    """A running child process.
+
+    With `replies`, its stdin and stdout carry messages. All else that it prints goes to `output`.
+    """
 
     def __init__(self, replies: bool) -> None:
         self.output = PrintedText()
@@ -98,7 +101,7 @@ class Process(asyncio.SubprocessProtocol):
         return self._transport.get_returncode()
 
     async def wait(self, timeout: float) -> bool:
-        """Whether it exited in time."""
+        """Wait for the process to exit, and say whether it did so in time."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 await self._exited.wait()
@@ -139,7 +142,7 @@ class Process(asyncio.SubprocessProtocol):
             self._signal(signal.SIGINT)
 
     async def stop(self) -> None:
-        """End it and all its descendants, and collect what they printed."""
+        """End the process and all its descendants, and collect what they printed."""
         if sys.platform == "win32":
             self._kill_tree()
         self._signal(signal.SIGTERM)

@@ -6,7 +6,10 @@ from typing import Any
 
 
 class SubagentsError(Exception):
-    """An expected failure, whose message says all there is to say."""
+    """The base of every error that nbsubagents raises on purpose.
+
+    Its message says what happened and what to do, so a notebook shows it without a traceback.
+    """
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows these lines in place of a traceback."""
@@ -14,11 +17,35 @@ class SubagentsError(Exception):
 
 
 class InputError(SubagentsError, ValueError):
-    """The request cannot be carried out as given. Nothing was spent."""
+    """A request was refused before any work began, so nothing was spent.
+
+    The cause may be an option, an agent file, a setting or a value that cannot be shared.
+
+    Examples
+    --------
+    >>> try:
+    ...     agents.spawn("Which region sold most?", "analist")
+    ... except nbs.InputError as error:
+    ...     print(error)
+    Unknown agent type 'analist'. Did you mean 'analyst'?
+    """
 
 
 class RunError(SubagentsError):
-    """A run ended in a status other than `done`. `run.report` has what it found."""
+    """A run that you waited for failed, was stopped, or reached a limit.
+
+    Attributes
+    ----------
+    run : Run
+        That run. `run.report` has what it found so far, and `run.tell` resumes it.
+
+    Examples
+    --------
+    >>> try:
+    ...     report = run.wait()
+    ... except nbs.RunError as error:
+    ...     report = error.run.report
+    """
 
     def __init__(self, message: str, run: Any = None) -> None:
         super().__init__(message)
@@ -26,7 +53,10 @@ class RunError(SubagentsError):
 
 
 class ReplayError(SubagentsError):
-    """Only replay is allowed, and no stored run matches."""
+    """The setting `replay` is "only", and no stored run can stand in for this work.
+
+    The message says what has changed since the stored run. Set `replay` to "auto" to ask the model.
+    """
 
 
 class ToolError(SubagentsError):

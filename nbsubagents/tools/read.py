@@ -97,7 +97,7 @@ def _text_page(path: Path, args: ReadInput, stop: Event) -> _Page:
         page = _Page(documents.stream_digest(file, stop))
         text.seek(0)
         _fill(page, text, args, stop)
-    if any("\ufffd" in row for row in page.rows):
+    if "\ufffd" in "".join(page.rows):
         page.notes.append("\ufffd stands for bytes that are not UTF-8. Python can decode them.")
     return page
 

@@ -48,10 +48,24 @@ def tool(
 def tool(
     function: Function | None = None, /, *, name: str | None = None, description: str | None = None
 ) -> Function:
-    """Make a typed function a tool, to be given to an agent with `--extra-tools`.
+    """Make a typed function into a tool, which you can give to an agent in `extra_tools`.
 
-    The model sees the function's name, docstring and parameter types; `name` and `description`
-    replace the first two. The function can still be called as before.
+    The model sees the function's name, its docstring and the types of its parameters. The function
+    runs in your process, with no sandbox, and you can still call it as before.
+
+    Parameters
+    ----------
+    function : function
+        Each parameter needs a type that JSON can hold. Leave this out to write `@tool(name=...)`.
+    name, description : str, optional
+        What the model sees in place of the function's name and docstring.
+
+    Examples
+    --------
+    >>> @nbs.tool(description="The revenue of one region.")
+    ... def revenue(region: str) -> float:
+    ...     return orders.revenue[orders.region == region].sum()
+    >>> report = agents.spawn("What did the north sell?", extra_tools=[revenue]).wait()
     """
     if function is None:
         return functools.partial(tool, name=name, description=description)

@@ -1,5 +1,5 @@
-"""Code that a worker process runs. It imports nothing else of the package, so it starts quickly.
+"""Code that a worker process runs.
 
-The kernel uses the modules that define what passes between the two: `digest`, `packing`, `values`
-and `wire`.
+Of the rest of the package it imports only the keeper and the wire, so it starts quickly. The kernel
+imports `data`, which defines the values that pass between the two.
 """

@@ -19,7 +19,7 @@ class Plots:
         after_import("matplotlib.pyplot", self._replace_show)
 
     def collect(self, last_value: object) -> list[bytes]:
-        """What was shown, is still open, or is the code's last value."""
+        """Gather the figures that were shown, are still open, or are the code's last value."""
         if is_a(last_value, "matplotlib.figure", "Figure"):
             self._add(last_value)
         self._show()

@@ -19,5 +19,5 @@ def prepare(settings: Message) -> None:
 
 
 def _widen_tables(pandas: Any) -> None:
-    """With no terminal to measure, pandas would hide all but a few columns."""
+    """Make pandas print wide tables. With no terminal to measure, it would hide most columns."""
     pandas.set_option("display.width", 200, "display.max_columns", 50)

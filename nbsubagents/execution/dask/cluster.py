@@ -49,7 +49,7 @@ def check_client(client: Any) -> None:
         raise InputError(f"cluster must be a distributed.Client; got a {type(client).__name__}.")
     # An asynchronous client shares the kernel's loop, which a waiting cell blocks.
     if client._asynchronous:  # noqa: SLF001
-        raise InputError("cluster must be a Client made without asynchronous=True.")
+        raise InputError("The setting `cluster` must be a Client made without asynchronous=True.")
     if client.status != "running":
         raise InputError(f"The cluster's client is {client.status}. Set `cluster` to a live one.")
 
@@ -68,14 +68,18 @@ class Cluster:
 
     @property
     def capacity(self) -> int:
-        """Python workers at once: what each machine's memory can take."""
+        """How many Python workers can run at once, going by the memory of each machine."""
         return sum({node.machine: node.capacity for node in self._nodes.values()}.values()) or 1
 
     async def has_sandbox(self) -> bool:
         return any(node.sandboxed for node in await self._usable(lambda _: True))
 
     async def choose(self, sandboxed: bool) -> Node:
-        """The least busy worker. Code that was allowed for a sandbox runs nowhere else."""
+        """Choose the least busy Dask worker.
+
+        Code that was allowed because it would be sandboxed goes only to a worker that has a
+        sandbox.
+        """
         nodes = await self._usable(lambda node: node.sandboxed or not sandboxed)
         node = min(nodes, key=lambda node: node.agents)
         node.agents += 1
@@ -118,7 +122,7 @@ class Cluster:
         self._unusable[address] = f"The cluster's workers need {needed}. From {address}: {found}"
 
     async def send(self, node: Node, digest: str, path: Path) -> None:
-        """See to it that the node has this snapshot. Its machine is sent it once."""
+        """Make sure that a Dask worker has this snapshot. Each machine is sent it only once."""
         self._sent[digest] = path
         async with self._sending[node.machine, digest]:
             if (await self.call(node.address, "hold", digest=digest))[0]["held"]:
@@ -165,18 +169,19 @@ class Cluster:
             raise ToolError("The cluster's scheduler does not answer.") from None
 
     def _on_client(self, method: Callable[[], Any]) -> "asyncio.Future[Any]":
-        """On the client's own loop its methods are coroutines, so a call takes no thread."""
+        """Run on the client's own loop, where its methods are coroutines and need no thread."""
         if self._client.status != "running":
             raise ToolError(f"The cluster's client is {self._client.status}.")
 
         async def call() -> Any:
+            """Run a method of `Guest` on a Dask worker. Raises `Lost` or ToolError."""
             return await method()
 
         loop = self._client.loop.asyncio_loop
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(), loop))
 
     async def _renew(self) -> None:
-        """Say that the kernel lives, and which of its snapshots it still has."""
+        """Tell the cluster that this kernel is alive, and which snapshots it still has."""
         while True:
             await asyncio.sleep(LEASE_SECONDS / 6)
             self._sent = {digest: path for digest, path in self._sent.items() if path.exists()}

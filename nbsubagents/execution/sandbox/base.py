@@ -49,7 +49,7 @@ class Sandbox(ABC):
 
     @abstractmethod
     def locate(self) -> str:
-        """Where its program or libraries lie. Raises Unavailable."""
+        """Find the sandbox's program or libraries. Raises Unavailable if they are missing."""
 
     @abstractmethod
     def wrap(self, command: list[str], plan: Plan) -> list[str]:

@@ -39,7 +39,10 @@ class Bubblewrap(Sandbox):
 
 
 def _mounts(view: View, scratch: Mapping[Path, Path], stand_ins: Mapping[Path, Path]) -> list[str]:
-    """`scratch` (writable) and `stand_ins` map a path inside to its source outside."""
+    """The arguments that mount what the sandbox shows.
+
+    `scratch`, which is writable, and `stand_ins` map a path inside to its source outside.
+    """
     binds = {path.resolve(): path.resolve() for path in view.shown if path.exists()}
     binds.update(stand_ins)
     covers = {hidden.path for hidden in view.hidden if hidden.is_folder}

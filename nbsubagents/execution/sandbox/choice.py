@@ -63,5 +63,5 @@ def _failure(sandbox: Sandbox) -> str:
 
 @functools.cache
 def _tested(sandbox: Sandbox, location: str) -> str:
-    """Once for each `location`, so that a sandbox installed meanwhile is tried."""
+    """Run the self-test once for each `location`, so that a newly installed sandbox is tried."""
     return self_test(sandbox)

@@ -27,7 +27,10 @@ class _Listing(NamedTuple):
 
 
 class Survey:
-    """Looking again costs one `stat` for each folder that has not changed."""
+    """A search for the files that a sandbox must hide.
+
+    It remembers what it saw, so looking again costs one `stat` for each unchanged folder.
+    """
 
     def __init__(self, may_read: Callable[[Path], bool]) -> None:
         self._may_read = may_read

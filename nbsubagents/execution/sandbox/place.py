@@ -81,7 +81,7 @@ class Place:
         return View(frozenset(shown), frozenset(hidden), import_path)
 
     def launch(self, command: list[str], view: View | None) -> Invocation:
-        """How to start `command`: in a sandbox that shows `view`, or with None in no sandbox."""
+        """How to start `command` in a sandbox that shows `view`. With None, there is no sandbox."""
         if view is None:
             return Invocation(command, environment.variables(self.scratch), self.scope.cwd)
         plan = Plan(view, self._project_folders(), self.scope.cwd, self._folders(), self._configs())
@@ -121,7 +121,7 @@ class Place:
         return {name: str(inside / path.name) for name, path in files.items()}
 
     def project_paths(self, reported: object, *, folders: bool = False) -> list[Path]:
-        """Those of the paths that a child reported which the agent could really have read."""
+        """Keep only the paths that the agent could really have read, of those a child reported."""
         paths: dict[Path, None] = {}
         for text in reported if isinstance(reported, list) else ():
             try:

@@ -31,7 +31,7 @@ def git_folder(root: Path) -> Path | None:
 
 
 def configs_without_secrets(repositories: Iterable[Path]) -> dict[Path, bytes]:
-    """A remote's URL or a header in git's configuration may hold a token."""
+    """Copy git's configuration without secrets. A remote's URL or a header may hold a token."""
     cleaned = {}
     for repository in repositories:
         for config in (repository / "config", *repository.glob("modules/*/config")):

@@ -24,14 +24,17 @@ def system_folders() -> list[Path]:
 
 @dataclass(frozen=True)
 class View:
-    """What is there to be read. Two sandboxes with equal views can stand in for each other."""
+    """The files that a sandbox shows. Two sandboxes with equal views can replace each other."""
 
     shown: frozenset[Path]
     hidden: frozenset[Hidden] = frozenset()
     import_path: frozenset[Path] = frozenset()
 
     def readable(self) -> dict[Path, bool]:
-        """Real paths, each folder before what lies in it. The nearest one above a file decides."""
+        """Say for each real path whether it may be read.
+
+        A folder comes before what lies in it, and the nearest entry above a file decides.
+        """
         rules = {path.resolve(): True for path in self.shown if path.exists()}
         rules |= {hidden.path: False for hidden in self.hidden}
         return dict(sorted(rules.items()))

@@ -12,14 +12,14 @@ _REDIRECT = 'exec <"$0/in" >"$0/out" && exec "$@"'
 
 
 def shell() -> str:
-    """Hooks in the wild assume bash."""
+    """The shell that runs hooks. It is bash where possible, since most hooks assume that."""
     return find_bash(for_hook=True)
 
 
 async def run_hook(
     argv: list[str], stdin: bytes, cwd: Path, env: dict[str, str], timeout: float
 ) -> tuple[int, str, str]:
-    """The exit status, stdout and stderr. Raises TimeoutError."""
+    """Run a hook, and return its exit status, stdout and stderr. Raises TimeoutError."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         Path(scratch, "in").write_bytes(stdin)
         launch = Invocation([shell(), "-c", _REDIRECT, scratch, *argv], env, cwd)

@@ -71,7 +71,10 @@ def interpret(hook: Hook, status: int, stdout: str, stderr: str) -> HookResult:
 
 
 def combine(results: Iterable[HookResult]) -> HookResult:
-    """The strongest decision wins, and among replacements the last."""
+    """Merge the results of several hooks.
+
+    The strongest decision wins. If several hooks replace something, the last one wins.
+    """
     each = list(results)
     decision = max((r.decision for r in each), key=_BY_STRENGTH.index, default=None)
     inputs = [r.updated_input for r in each if r.updated_input is not None]

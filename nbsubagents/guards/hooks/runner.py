@@ -106,7 +106,10 @@ def _bears_on(guard: Hook, definition: AgentDefinition) -> bool:
 
 
 class Hooks:
-    """`root` is the project's, also for an agent whose `cwd` lies in a worktree."""
+    """Runs the hooks of one agent.
+
+    `root` is the project's root, even for an agent whose `cwd` lies in a worktree.
+    """
 
     def __init__(
         self,
@@ -135,7 +138,10 @@ class Hooks:
         return await self._fire("SubagentStart", self._common["agent_type"], {})
 
     async def before_tool(self, tool: str, input: Json, call_id: str) -> HookResult:
-        """A call with `updated_input` is a new call, which the policy must decide."""
+        """Run the hooks that come before a tool call.
+
+        If they give `updated_input`, that makes a new call, which the policy must decide afresh.
+        """
 
         async def before_asking(final_input: Json) -> HookResult:
             return await self._fire(ASKING_EVENT, tool, self._call(tool, final_input, call_id))
@@ -162,14 +168,17 @@ class Hooks:
 
     @property
     def _folder(self) -> Path:
-        """Hooks are written for the top of a checkout, wherever the notebook lies."""
+        """The folder in which hooks run: the top of the checkout, wherever the notebook lies."""
         worktrees = self._root / ".claude" / "worktrees"
         return next(
             (p for p in (self._cwd, *self._cwd.parents) if p.parent == worktrees), self._root
         )
 
     def _call(self, tool: str, given: Json, call_id: str) -> Json:
-        """Hooks expect absolute paths, and `a/../b` or a link must not slip past one."""
+        """Describe a call to a hook.
+
+        Paths are made real and absolute, so that neither `a/../b` nor a link slips past the hook.
+        """
         paths = {
             key: os.path.realpath(self._cwd / os.path.expanduser(path))
             for key in (_PATH_KEYS if self._entries and tool in READERS + WRITERS else ())
@@ -208,7 +217,10 @@ class Hooks:
         return interpret(hook, *ended)
 
     def _script_problem(self, entry: _Entry) -> str:
-        """Checked before each run, since the agent may be able to edit the scripts."""
+        """Why a hook's scripts may not run, if there is a reason.
+
+        This is checked before each run, because the agent may be able to edit the scripts.
+        """
         scripts = entry.hook.scripts(self._root, self._folder)
         if entry.trusted_scripts not in (None, scripts):
             return f"names a script that is not as it was when trusted. {HOW_TO_TRUST}"

@@ -24,7 +24,7 @@ _CLOUDS = {
 def model_refusals(
     files: Sequence[SettingsFile], model: Model, effort: str | None
 ) -> Iterator[str]:
-    """Why this model may not be called. A script or a person is not a model in this sense."""
+    """Give the reasons why this model may not be called. Scripts and people are always allowed."""
     if model.driver != "api":
         return
     name = "local" if isinstance(model, LocalModel) else model.name
@@ -67,7 +67,10 @@ def _covers(entry: str, name: str, *, exact: bool) -> bool:
 
 
 def _plain(model: str) -> str:
-    """`us.anthropic.claude-haiku-4-5-20251001-v1:0` and `claude-haiku-4.5` give `haiku-4-5`."""
+    """Reduce a model's id to its family and version.
+
+    `us.anthropic.claude-haiku-4-5-20251001-v1:0` and `claude-haiku-4.5` both give `haiku-4-5`.
+    """
     model = model.strip().lower().removesuffix("[1m]").rpartition("claude-")[2]
     return re.sub(r"([-@]\d{8})?(-v\d+(:\d+)?)?$", "", model).replace(".", "-")
 

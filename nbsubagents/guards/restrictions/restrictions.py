@@ -71,7 +71,10 @@ class Restrictions:
                 raise InputError(f"{definition.name} does not start. {refusal}")
 
     def warnings(self, model: Model, settings: OwnSettings) -> list[str]:
-        """Someone who chose an endpoint in the notebook is not told where Claude Code would go."""
+        """The warnings about settings, for a run's card.
+
+        Someone who chose an endpoint in the notebook is not told where Claude Code would go.
+        """
         endpoint = model.endpoint
         chosen = settings.base_url or settings.client or settings.endpoints
         routes = [] if endpoint is None or (chosen and endpoint.is_own) else self.keys.routes
@@ -146,7 +149,7 @@ class Restrictions:
                     )
 
     def _credential_refusals(self, definition: AgentDefinition, model: Model) -> Iterator[str]:
-        """Someone whose key or cloud is set up only for Claude Code is told why it is not found."""
+        """Explain why no credentials are found, if they are set up only for Claude Code."""
         if self.keys.routes and model.endpoint:
             try:
                 model.check(definition.name, "")

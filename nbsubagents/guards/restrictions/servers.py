@@ -37,7 +37,7 @@ def server_obstacle(files: Sequence[SettingsFile], server: McpServer) -> str | N
 
 
 def has_exclusive_servers() -> bool:
-    """An administrator's managed-mcp.json is the whole list of servers."""
+    """Whether an administrator's managed-mcp.json exists. If so, no other server may start."""
     return (managed_dir() / "managed-mcp.json").exists()
 
 
@@ -64,7 +64,10 @@ def _fits(entry: Json, server: McpServer) -> bool:
 
 
 def _url_fits(pattern: str, url: str) -> bool:
-    """Part by part, so that `https://*.example.com/*` is not met by a path that holds that host."""
+    """Match a URL against a pattern, part by part.
+
+    So `https://*.example.com/*` is not met by a path that merely holds that host.
+    """
     if pattern == "*":
         return True
     scheme, _, rest = pattern.rpartition("://")

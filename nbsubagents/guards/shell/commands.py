@@ -85,7 +85,7 @@ def program(words: Sequence[Word]) -> str:
 
 
 def spellings(words: Words) -> set[str]:
-    """The ways to write a command that a deny or ask rule should all catch."""
+    """The ways to write one command. A deny or ask rule should catch all of them."""
     name, arguments = program(words), [word.text for word in words[1:]]
     forms = {" ".join(word.raw for word in words), " ".join([words[0].text, *arguments])}
     forms.add(" ".join([name, *arguments]))
@@ -170,7 +170,10 @@ def _code_given(words: Words, stdin: str | None) -> list[Word]:
 
 
 def _wrapped(words: Words) -> Iterator[Words]:
-    """Where a wrapper's command may start. A word after an option may be its value, or not."""
+    """Find where the command inside a wrapper, such as `env` or `timeout`, may start.
+
+    A word after an option may be that option's value or the command, so both are tried.
+    """
     name = program(words)
     if name == "find":
         yield from (words[at + 1 :] for at, word in enumerate(words) if word.text in _FIND_RUNS)

@@ -40,7 +40,7 @@ def script_digests(command: str, root: Path, folder: Path) -> dict[str, str]:
 
 
 def _named(words: Words) -> Iterator[tuple[str, bool]]:
-    """Possible file names in a command, each with whether it stands where code does."""
+    """Find the possible file names in a command, and say of each whether it is run as code."""
     name, arguments = program(words), [word.text for word in words[1:]]
     operands = [argument for argument in arguments if not argument.startswith("-")]
     if "/" in words[0].text or _SCRIPT_NAME.search(name):

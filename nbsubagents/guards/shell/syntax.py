@@ -97,7 +97,10 @@ def _collect(root: "Node", parsed: Parsed) -> None:
 
 
 def _collect_missed(node: "Node", parsed: Parsed) -> None:
-    """The grammar leaves some substitutions as text: in here-documents, `${x:-…}` and backticks."""
+    """Collect the substitutions that the grammar leaves as text.
+
+    It does so in here-documents, in `${x:-…}` and in backticks.
+    """
     if node.type == "command_substitution" and "\\`" in (text := _text(node)):
         hidden = [text[1:-1].replace("\\`", "`")]
     elif not node.children and node.type not in _INERT and not _is_quoted_document(node):
@@ -113,7 +116,10 @@ def _collect_missed(node: "Node", parsed: Parsed) -> None:
 
 
 def _evaluates_text(node: "Node") -> bool:
-    """Arithmetic and `${x@P}` can assign, and run substitutions that are quoted or in variables."""
+    """Whether a node evaluates text as code.
+
+    Arithmetic and `${x@P}` can assign, and can run substitutions that are quoted or in variables.
+    """
     tokens = {child.type for child in node.children}
     if tokens & {"((", "$((", "$[", "@"}:
         return bool(re.search(r"\$\(|`|@P|[A-Z]\s*=(?!=)", _text(node)[2:]))
@@ -126,7 +132,7 @@ def _is_quoted_document(node: "Node") -> bool:
 
 
 def _assigns(node: "Node") -> bool:
-    """Whether it sets a variable for later commands, as `PATH=.` and `for PATH in .` do."""
+    """Whether a node sets a variable for later commands, as `PATH=.` and `for PATH in .` do."""
     in_command = node.parent is not None and node.parent.type in _COMMANDS
     return node.type == "for_statement" or (node.type == "variable_assignment" and not in_command)
 
@@ -142,7 +148,7 @@ def _simple(node: "Node", subshells: tuple[int, ...]) -> Simple:
 
 
 def _owner(redirect: "Node") -> "Node":
-    """The command that a redirection belongs to. The grammar hangs it on a whole list."""
+    """Find the command that a redirection belongs to. The grammar hangs it on a whole list."""
     node = redirect
     while node.type in _REDIRECTS and node.parent:
         node = node.parent

@@ -14,10 +14,20 @@ _HOW = "Type a tool's name, alone or followed by its input, or type “report”
 
 
 class HumanModel(Model):
-    """You are the subagent: each turn is a prompt. `--model human` is the same.
+    """A model played by you, to learn what a subagent sees and what it does not.
 
-    Where nobody can be asked, as under nbclient, `stand_in` plays the turns, and the card says
-    which of the two it was.
+    At each turn you are shown what a model would be sent, and you type a tool call or the report.
+    The flag `--model human` does the same.
+
+    Parameters
+    ----------
+    stand_in : model, optional
+        Plays the turns where nobody can be asked, as under nbclient. The card says who played.
+
+    Examples
+    --------
+    >>> me = nbs.HumanModel(stand_in=nbs.ScriptedModel(["The north sold most."]))
+    >>> report = agents.spawn("Which region sold most?", model=me).wait()
     """
 
     name = "human"
@@ -30,6 +40,8 @@ class HumanModel(Model):
         return "<HumanModel>"
 
     async def reply(self, request: Request, listener: Listener) -> Reply:
+        """Ask the user for one turn: a tool call or the report. The agent's loop calls this."""
+
         async def ask(title: str, shown: str = "") -> str:
             return await listener.ask(Question("Your turn, as the subagent.", title, preview=shown))
 

@@ -15,11 +15,21 @@ _GO_LIVE = 'To ask a real model, set `%config Subagents.model = "sonnet"` or pas
 
 
 class ScriptedModel(Model):
-    """Plays turns from a script. Tools and checks run for real, and every card says "scripted".
+    """A model that plays turns from a script, for lessons and tests. It needs no key.
 
-    `script` is the path of a YAML file, YAML text, or the same as lists and dicts: either a list
-    of turns, or a list of scenes that each have `turns` and may name the `agent`, words of the
-    `brief` and the batch `item` that they are for.
+    Tools and checks run for real, and every card says "scripted".
+
+    Parameters
+    ----------
+    script : path, str, list or dict
+        A YAML file, YAML text, or the same as lists and dicts. It is a list of turns, each of
+        which is text or has `say` and `calls`. Or it is a list of scenes, each of which has
+        `turns`, and may name the `agent`, words of the `brief` and the batch `item` that it is for.
+
+    Examples
+    --------
+    >>> model = nbs.ScriptedModel([{"calls": [{"Glob": {"pattern": "*.csv"}}]}, "There are none."])
+    >>> report = agents.spawn("Are there any CSV files?", model=model).wait()
     """
 
     name = "scripted"
@@ -33,9 +43,11 @@ class ScriptedModel(Model):
 
     @property
     def identity(self) -> str:
+        """A hash of the script. A stored run is replayed only for the same script."""
         return f"scripted {digest(self._script.model_dump())}"
 
     def check(self, agent: str, brief: str) -> None:
+        """Raise `InputError` if the script has no scene for this type of agent and this brief."""
         scenes = self._script.scenes
         if any(scene.fits(agent, brief) for scene in scenes):
             return
@@ -52,6 +64,7 @@ class ScriptedModel(Model):
         )
 
     async def reply(self, request: Request, listener: Listener) -> Reply:
+        """Play the next turn of the scene that fits the run. The agent's loop calls this."""
         turn = self._next_turn(request)
         listener.began("writing")
         words = turn.say.split(" ") if turn.seconds else []

@@ -16,7 +16,7 @@ def error(number: int) -> OSError:
 
 
 def as_int(argument: int) -> int:
-    """What Linux makes of a register that holds a C int."""
+    """Read a register as Linux does when it holds a C int."""
     return (argument & 0x7FFFFFFF) - (argument & 0x80000000)
 
 
@@ -25,7 +25,11 @@ class Caller:
         self.thread = thread
 
     def read(self, address: int, size: int) -> bytes:
-        """Fewer bytes where its memory ends. Fails for a process that has shut out debuggers."""
+        """Read the caller's memory.
+
+        The result is short where that memory ends. This fails for a process that has shut out
+        debuggers.
+        """
         memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)  # not `opened`, which is slower
         try:
             return os.pread(memory, size, address)
@@ -67,7 +71,7 @@ def opened(path: str, flags: int) -> Iterator[int]:
 
 
 def is_confined(pid: int) -> bool:
-    """Whether it descends from the supervisor, which as a subreaper loses no descendant."""
+    """Whether a process descends from the supervisor. A subreaper loses no descendant."""
     while pid > 1:
         if (pid := status(pid, "PPid")) == os.getpid():
             return True

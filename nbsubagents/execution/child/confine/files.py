@@ -17,7 +17,10 @@ _READ = AccessFS.READ_FILE | AccessFS.EXECUTE
 
 
 def restrict(settings: Mapping[str, Any]) -> None:
-    """Rights that an older kernel does not know are left to seccomp."""
+    """Put this process under the Landlock rules.
+
+    Rights that an older Linux kernel does not know are left to seccomp.
+    """
     everything, scopes = fs_for_abi(settings["abi"]), scope_for_abi(settings["abi"])
     with Ruleset(handled_fs=everything, handled_net=AccessNet.NONE, scoped=scopes) as rules:
         for path in (*_granted(settings["readable"]), *MACHINE_FACTS):
@@ -38,7 +41,11 @@ def split_folders(readable: Mapping[str, bool]) -> set[str]:
 
 
 def _granted(readable: Mapping[str, bool]) -> Iterator[str]:
-    """A rule covers all below it and has no exceptions, so a split folder goes entry by entry."""
+    """The paths that get a rule of their own.
+
+    A rule covers all that lies below it, with no exceptions. So a folder that holds something
+    hidden is granted entry by entry.
+    """
     split = split_folders(readable)
     pending = [path for path, allowed in readable.items() if allowed]
     while pending:

@@ -54,7 +54,10 @@ def main() -> None:
 
 
 def _drop_capabilities() -> None:
-    """In many containers the user is root. Once seccomp is on, no program can gain them again."""
+    """Give up root's powers, since in many containers the user is root.
+
+    Once seccomp is on, no program can gain them again.
+    """
     header, none = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
     if ctypes.CDLL(None).capset(header, none) != 0:
         sys.exit("root's capabilities could not be dropped")
@@ -82,7 +85,7 @@ def _become(command: list[str], settings: dict[str, Any], supervisor: socket.soc
 
 
 def _serve_until_exit(child: int, supervisor: "Supervisor") -> int:
-    """The command's exit status, as a shell reports it."""
+    """Answer the command's calls until it ends. Returns its status as a shell reports it."""
     signals, wake = os.pipe2(os.O_NONBLOCK)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)

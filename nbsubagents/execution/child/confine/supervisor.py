@@ -172,13 +172,19 @@ class Supervisor:
         raise error(errno.ESRCH)
 
     def _pass_on_if_granted(self, path: str) -> None:
-        """A short cut for most calls, since importing pandas alone makes thousands."""
+        """Pass a call straight to Linux if Landlock already grants its file.
+
+        This short cut takes most calls. Importing pandas alone makes thousands.
+        """
         if path.startswith(self._granted_whole) and "/../" not in path and not os.path.islink(path):
             raise PassOn
 
     @contextlib.contextmanager
     def _found(self, folder: int, path: str, flags: int) -> Iterator[tuple[str, str]]:
-        """`Caller.find`, but a failure is left to Linux, which meets it again and reports it."""
+        """Find the file that the caller means.
+
+        A failure is left to Linux, which meets it again and reports it.
+        """
         with contextlib.ExitStack() as stack:
             try:
                 found = stack.enter_context(self._caller.find(folder, path, flags))
@@ -187,7 +193,10 @@ class Supervisor:
             yield found
 
     def _needs_help(self, real: str, fixed: str) -> bool:
-        """Whether code may read it though Landlock may refuse. Raises for a file outside."""
+        """Whether code may read this file though Landlock may refuse it.
+
+        Raises for a file outside the sandbox.
+        """
         if real.startswith(self._granted_whole):
             return False
         try:
@@ -203,7 +212,7 @@ class Supervisor:
         return bool(allowed)
 
     def _rule_for(self, path: str) -> bool | None:
-        """Whether it is shown or hidden. None for what lies outside the sandbox."""
+        """Whether a path is shown or hidden, or None if it lies outside the sandbox."""
         if process := _PROCESS.match(path):
             # /proc/mounts leads to the supervisor's own folder.
             ours = path == f"/proc/{os.getpid()}/mounts" or is_confined(int(process[1]))

@@ -51,7 +51,7 @@ _CODE_FIELDS = (
 
 
 def digest(value: object) -> tuple[str, int]:
-    """The hash, and about how many bytes it covers. Raises whatever pickling would."""
+    """Hash a value, and estimate how many bytes that covers. Raises whatever pickling would."""
     walk = _Walk()
     return walk.hash(value).hex(), walk.size
 
@@ -144,7 +144,10 @@ def _special_parts(value: Any) -> list[Any] | None:
 
 
 def _definition_parts(value: Any, reduced: Any) -> list[Any]:
-    """An importable class or function is its name; one from the notebook is its content."""
+    """The parts that identify a class or a function.
+
+    One that can be imported is known by its name, and one from the notebook by its content.
+    """
     name = [value.__module__, value.__qualname__]
     if reduced is NotImplemented or len(reduced) < 3:
         return ["global", *name]

@@ -63,7 +63,7 @@ def _columnar(value: Any) -> list[Any] | None:
 
 
 def _each(function: Callable[[Any], Any], items: Sequence[Any], rows: int) -> list[Any]:
-    """`map`, on several cores if that pays: hashing and copying release the GIL."""
+    """Like `map`, but on several cores if that pays. Hashing and copying release the GIL."""
     if rows < ROWS_WORTH_THREADS or len(items) < 2:
         return list(map(function, items))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
@@ -86,7 +86,7 @@ def _numpy(array: Any) -> list[Any]:
 
 
 def _pandas_columns(frame: Any) -> list[Any]:
-    """Column by column, so that it does not matter how pandas has grouped them into blocks."""
+    """Hash a frame column by column, so that pandas' grouping into blocks does not matter."""
     columns: dict[int, Any] = {}
     others: dict[int, Any] = {}
     for block in frame._mgr.blocks:  # noqa: SLF001
@@ -171,7 +171,10 @@ def _arrow(column: Any) -> list[Any]:
 
 
 class _ArrowStreams:
-    """Null positions, lengths and values each run into one hash, so chunk borders leave no mark."""
+    """Hashes an Arrow column in the same way however it is cut into chunks.
+
+    The positions of nulls, the lengths and the values each run into a hash of their own.
+    """
 
     def __init__(self) -> None:
         self._hashers: dict[str, xxhash.xxh3_128] = defaultdict(xxhash.xxh3_128)
@@ -231,7 +234,7 @@ class _ArrowStreams:
 
 
 def _plain(array: Any) -> Any:
-    """The same values in a type whose buffers depend on nothing else."""
+    """Convert to an Arrow type whose buffers depend on the values alone."""
     import pyarrow
 
     if isinstance(array, pyarrow.ExtensionArray):

@@ -14,7 +14,7 @@ _SCAN = re.compile(r" SCAN \[(.+?)(, \.\.\. \d+ other sources?)?\]$", re.MULTILI
 
 
 def source_hashes(value: Any) -> list[bytes]:
-    """One for each local file. Empty for any other kind of value."""
+    """A hash for each local file that a value reads from. Most values have none."""
     if is_a(value, "polars", "LazyFrame"):
         scans = _SCAN.findall(value.explain(optimized=False))
         paths = [path for listed, more in scans for path in _scanned(listed, bool(more))]

@@ -21,7 +21,7 @@ _CACHED_FUNCTION = type(functools.cache(len))
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps out of band the arrays that stock pickling would copy into every worker."""
+    """A pickler that stores arrays apart, so that workers share them and need no copies."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.buffers: list[pickle.PickleBuffer] = []
@@ -59,7 +59,7 @@ def load(path: str) -> object:
 
 
 def modules(path: str) -> list[str]:
-    """The modules that loading the file will import, near enough."""
+    """The modules that loading the file will import. The list may be slightly off."""
     with open(path, "rb") as file:
         return list(_footer(file)["modules"])
 

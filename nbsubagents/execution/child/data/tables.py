@@ -64,7 +64,10 @@ def decode(format: str, data: bytes, loads: Callable[[bytes], Any]) -> object:
 
 
 def _is_compressed(message: Any) -> bool:
-    """pyarrow does not say, so read `RecordBatch.compression` from the message's flatbuffer."""
+    """Whether an Arrow message is compressed.
+
+    pyarrow does not say, so this reads `RecordBatch.compression` from the message's flatbuffer.
+    """
     flat = message.metadata.to_pybytes()
 
     def number(code: str, at: int) -> int:
@@ -82,7 +85,7 @@ def _is_compressed(message: Any) -> bool:
 
 
 def _from_pandas(format: str, value: Any) -> tuple[Any, dict[str, Any]]:
-    """The index's levels and then the columns, under their positions as names."""
+    """Convert to Arrow: first the index's levels, then the columns, each named by its position."""
     import pandas
     import pyarrow
 

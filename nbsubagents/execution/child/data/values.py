@@ -43,7 +43,7 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
 
 
 def encode(value: object) -> tuple[str, bytes]:
-    """The name of a format and the bytes. Raises TypeError if no format can hold `value`."""
+    """Encode a value as a format's name and bytes. Raises TypeError if no format can hold it."""
     try:
         return _encode_array(value) or ("json", _dumps(value))
     except TypeError:
@@ -53,7 +53,7 @@ def encode(value: object) -> tuple[str, bytes]:
 
 
 def decode(format: str, data: bytes) -> object:
-    """Raises ValueError for anything that `encode` could not have written."""
+    """Decode a stored value. Raises ValueError for anything that `encode` could not write."""
     try:
         if format == "json":
             return _loads(data)
