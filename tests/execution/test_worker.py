@@ -48,7 +48,11 @@ def test_a_worker_keeps_state_and_reports_like_a_notebook(project, sandboxed):
         loaded = rig.python("print(*sys.modules)").output.split()
         assert {"pydantic", "matplotlib", "pandas", "numpy"}.isdisjoint(loaded)
         ours = [name for name in loaded if name.startswith("nbsubagents.") and ".child" not in name]
-        assert ours == ["nbsubagents.execution"]
+        assert ours == [
+            "nbsubagents.execution",
+            "nbsubagents.processes",
+            "nbsubagents.processes.wire",
+        ]
 
 
 @needs_sandbox

@@ -6,7 +6,7 @@ import threading
 
 from nbsubagents.git import status
 from tests.definitions.support import write
-from tests.support.api import Turn, text
+from tests.support.api import Turn, call, text
 
 
 def test_edits_are_picked_up_while_earlier_runs_are_at_work(api, agents, project):
@@ -27,7 +27,7 @@ def test_edits_are_picked_up_while_earlier_runs_are_at_work(api, agents, project
     assert [run.wait().text for run in runs] == ["Done."] * 2
 
 
-def test_a_git_status_is_shared_until_it_is_old_or_a_run_ends(api, agents, project, monkeypatch):
+def test_a_git_status_is_shared_until_it_is_old_or_the_runs_end(api, agents, project, monkeypatch):
     subprocess.run(["git", "init", "-q"], check=True)
     api.on("Launch", Turn([text("Done.")], hold=(hold := threading.Event())))
     runs = []
@@ -35,7 +35,7 @@ def test_a_git_status_is_shared_until_it_is_old_or_a_run_ends(api, agents, proje
     def sees_new_file(name):
         write(project / name, "")
         runs.append(agents.spawn(f"Launch {len(runs)}."))
-        api.wait_for(len(runs))
+        api.wait_for(len(runs), "Launch")
         return name in json.dumps(api.requests[-1])
 
     monkeypatch.setattr(status, "RECENT_SECONDS", 600)
@@ -44,6 +44,9 @@ def test_a_git_status_is_shared_until_it_is_old_or_a_run_ends(api, agents, proje
     monkeypatch.setattr(status, "RECENT_SECONDS", 0)
     assert sees_new_file("third.csv")
     monkeypatch.setattr(status, "RECENT_SECONDS", 600)
+    api.on("Write", [call("Write", file_path="made.csv", content="1")], "Written.")
+    agents.spawn("Write a file.", permission_mode="acceptEdits").wait()
+    assert sees_new_file("made.csv")
     hold.set()
     for run in runs:
         run.wait()

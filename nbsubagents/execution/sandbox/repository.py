@@ -31,7 +31,7 @@ def git_folder(root: Path) -> Path | None:
 
 
 def configs_without_secrets(repositories: Iterable[Path]) -> dict[Path, bytes]:
-    """Copy git's configuration without secrets. A remote's URL or a header may hold a token."""
+    """Clean copies of the git configurations that hold a token, as a remote's URL may."""
     cleaned = {}
     for repository in repositories:
         for config in (repository / "config", *repository.glob("modules/*/config")):

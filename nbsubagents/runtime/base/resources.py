@@ -66,8 +66,11 @@ class Resources:
             try:
                 await work
             finally:
-                self.git_statuses.forget()  # the run may have changed files
                 self.working.discard(control)
+                effects = control.state.tree_effects()
+                may_have_written = any(e.changes or e.unconfined or e.untracked for e in effects)
+                if may_have_written or not self.working:
+                    self.git_statuses.forget()
                 control.done.set_result(None)
 
         self.working.add(control)

@@ -86,7 +86,7 @@ def _numpy(array: Any) -> list[Any]:
 
 
 def _pandas_columns(frame: Any) -> list[Any]:
-    """Hash a frame column by column, so that pandas' grouping into blocks does not matter."""
+    """Describe a frame column by column, so that pandas' own blocks leave no mark."""
     columns: dict[int, Any] = {}
     others: dict[int, Any] = {}
     for block in frame._mgr.blocks:  # noqa: SLF001
