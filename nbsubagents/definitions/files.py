@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from nbsubagents.definitions.locations import user_dir
+from nbsubagents.files.scope import repository_top
 from nbsubagents.schema.errors import InputError
 
 MAX_BYTES = 1_000_000
@@ -30,6 +31,8 @@ def read_file(path: Path | str, label: str | None = None) -> str:
 
 def markdown_files(folder: Path) -> Iterator[tuple[str, str]]:
     """Each .md file under `folder` and its real path: shallow ones first, then by name."""
+    if not os.path.isdir(folder):
+        return
     queue = [(str(folder), os.path.realpath(folder))]
     seen = {queue[0][1]}
     for given, real in queue:
@@ -62,23 +65,19 @@ def is_secret(path: Path) -> bool:
     return name.startswith(".env") or name.endswith(".env") or ".git" in path.parts
 
 
-def repository_top(root: Path) -> Path:
-    root = root.resolve()
-    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-
-
 def project_folders(root: Path, cwd: Path) -> list[Path]:
     """From the working directory (or `root`, if it lies elsewhere) up to the repository's top."""
-    root, cwd, top = root.resolve(), cwd.resolve(), repository_top(root)
-    start = cwd if cwd.is_relative_to(root) else root
-    return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
+    top, here, base = repository_top(root), os.path.realpath(cwd), os.path.realpath(root)
+    start = Path(here if is_within(here, base) else base)
+    return [start, *start.parents[: len(start.parts) - len(top.parts)]]
 
 
 def config_folder(folder: Path) -> Path | None:
-    """A project folder's `.claude`, unless it is the user's, as when Jupyter runs at home."""
-    config = folder / ".claude"
-    personal = (os.path.realpath(user_dir()), os.path.realpath(Path.home() / ".claude"))
-    return None if os.path.realpath(config) in personal else config
+    """A folder's `.claude`, if it has one that is not the user's, as when Jupyter runs at home."""
+    if not os.path.isdir(config := folder / ".claude"):
+        return None
+    personal = filter(os.path.isdir, (user_dir(), Path.home() / ".claude"))
+    return None if any(map(config.samefile, personal)) else config
 
 
 def project_configs(root: Path, cwd: Path, sources: Collection[str]) -> list[Path]:

@@ -24,7 +24,10 @@ def cache_root() -> Path:
 
 
 class OwnedFolder:
-    """Removed by `close`, or when the interpreter exits; after a kill, by `sweep`."""
+    """A folder in the cache that belongs to this process.
+
+    It is removed by `close`, or when the interpreter exits. After a kill, `sweep` removes it.
+    """
 
     def __init__(self) -> None:
         root = cache_root()
@@ -52,7 +55,7 @@ def sweep(older_than: float) -> int:
 
 
 def link(source: Path, target: Path) -> None:
-    """Give a file that never changes a second name, or where that is impossible a copy."""
+    """Give a second name to a file that never changes. Where that is impossible, copy it."""
     try:
         os.link(source, target)
     except OSError:
@@ -62,7 +65,7 @@ def link(source: Path, target: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also where agent code has taken away its own permissions, or nested folders very deeply.
+    """Remove a folder, even if agent code has taken away permissions or nested it very deeply.
 
     Each inner folder is first moved to the top, so that no path grows too long to be used.
     """

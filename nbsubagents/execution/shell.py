@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nbsubagents.execution.bash import find_bash
 from nbsubagents.execution.sandbox import Place
-from nbsubagents.processes.process import Launch
+from nbsubagents.processes.process import Invocation
 from nbsubagents.schema.errors import ToolError
 
 MAX_COMMAND_BYTES = 100_000  # Linux refuses an argument of 128 KB
@@ -20,7 +20,9 @@ class ShellResult:
 
 async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bool) -> ShellResult:
     if len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
-        raise ToolError(f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it up.")
+        raise ToolError(
+            f"The command is longer than {MAX_COMMAND_BYTES:,} bytes. Split it into shorter ones."
+        )
     launch = await asyncio.to_thread(_launch, command, place, sandboxed)
     process = await place.start(launch, replies=False)
     try:
@@ -35,7 +37,7 @@ async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bo
     return ShellResult(output, process.status if finished else None, not finished)
 
 
-def _launch(command: str, place: Place, sandboxed: bool) -> Launch:
+def _launch(command: str, place: Place, sandboxed: bool) -> Invocation:
     # $0 is "bash", so that its error messages do not name its path.
     words = [find_bash(), "--noprofile", "--norc", "-c", "--", command, "bash"]
     return place.launch(words, place.view() if sandboxed else None)

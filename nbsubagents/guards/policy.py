@@ -49,7 +49,7 @@ class Policy:
         self.additional_dirs = tuple(book.additional_dirs)
         self.refusals = book.refusals
         self.takes_lasting_answers = not book.managed_rules_only
-        self._book = book
+        self.rules = book
         self._grants = grants
         self._files = FilePolicy(book, mode, scope, can_write, memory)
         self._execution = ExecutionPolicy(book, mode, scope, can_write, self._files)
@@ -65,11 +65,11 @@ class Policy:
             warnings.append(
                 f"permissionMode {wanted} is ignored: a definition can only tighten {mode}."
             )
-        return Policy(self._book, self._grants, mode, scope, can_write, memory, warnings)
+        return Policy(self.rules, self._grants, mode, scope, can_write, memory, warnings)
 
     def decide(self, access: Access) -> Decision:
         decision = self._judge(access)
-        if self._book.managed_rules_only and decision.flag.startswith("--allow"):
+        if self.rules.managed_rules_only and decision.flag.startswith("--allow"):
             decision = replace(decision, flag="")
         if decision.action != "ask":
             return decision
@@ -86,7 +86,7 @@ class Policy:
         """What turns every question into a denial, if anything does."""
         if self.mode == "dontAsk":
             return "The mode dontAsk"
-        return self._book.never_asks and f"The setting {self._book.never_asks}"
+        return self.rules.never_asks and f"The setting {self.rules.never_asks}"
 
     def remember(self, access: Access, span: Span) -> None:
         """Record the user's lasting yes to a call that asked."""
@@ -101,18 +101,18 @@ class Policy:
         return decision.action == "allow"
 
     def hides(self, tool_name: str) -> bool:
-        return any(rule.specifier is None and rule.names(tool_name) for rule in self._book.deny)
+        return any(rule.specifier is None and rule.names(tool_name) for rule in self.rules.deny)
 
     def web_tool(self, name: str) -> WebGrant:
-        return web_grant(name, self._book, bypass=self.mode == "bypassPermissions")
+        return web_grant(name, self.rules, bypass=self.mode == "bypassPermissions")
 
     def _judge(self, access: Access) -> Decision:
         by_kind = self._by_kind(access)
         # The file policy has applied path rules, as only it knows of worktrees.
-        call = replace(access, path=None) if self._book.deny or self._book.ask else access
-        if rule := next((rule for rule in self._book.deny if rule.catches(call)), None):
+        call = replace(access, path=None) if self.rules.deny or self.rules.ask else access
+        if rule := next((rule for rule in self.rules.deny if rule.catches(call)), None):
             return denied_by(rule)
-        if rule := next((rule for rule in self._book.ask if rule.catches(call)), None):
+        if rule := next((rule for rule in self.rules.ask if rule.catches(call)), None):
             return strictest(asked_by(rule), by_kind)
         return by_kind
 
@@ -129,20 +129,20 @@ class Policy:
         if self.mode == "plan":
             return deny(f"{access.tool} may change things, so it does not run in plan mode.")
         if self.mode == "bypassPermissions" or any(
-            rule.specifier is None and rule.names(access.tool) for rule in self._book.allow
+            rule.specifier is None and rule.names(access.tool) for rule in self.rules.allow
         ):
             return ALLOW
         return Decision("ask", f"{access.tool} needs the user's approval.", allow_flag(access.tool))
 
     def _running_code(self, access: Access) -> Decision:
-        if access.confinement and (setting := self._book.barred.get(access.confinement)):
+        if access.confinement and (setting := self.rules.barred.get(access.confinement)):
             return deny(f"Code runs only in a sandbox, because of {setting}.")
         decision = self._execution.decide(access)
-        if decision == ALLOW and access.confinement == "sandboxed" and self._book.asks_in_sandbox:
+        if decision == ALLOW and access.confinement == "sandboxed" and self.rules.asks_in_sandbox:
             # It needs what it would need with no sandbox: an allow rule, or the user's yes.
             unconfined = self._execution.decide(replace(access, confinement="unavailable"))
             if unconfined != ALLOW:
-                reason = f"Sandboxed code needs approval, because of {self._book.asks_in_sandbox}."
+                reason = f"Sandboxed code needs approval, because of {self.rules.asks_in_sandbox}."
                 return Decision("ask", reason, unconfined.flag)
         return decision
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
@@ -30,6 +31,7 @@ class Request:
     item: str | None
     turn: int
     prompted_by: str  # the origin of the latest message, or "tools"
+    memo: Json = field(default_factory=dict)  # the model's own, kept for the run's next turn
 
 
 @dataclass
@@ -78,6 +80,7 @@ class ModelError(SubagentsError):
 class Model(ABC):
     name: str
     driver: Literal["api", "scripted", "human"]
+    endpoint: Endpoint | None = None  # None for a model that runs on this machine
     context_window: int | None = None
     max_tokens = 32_000
     max_output_tokens: int | None = None  # the user's choice, in place of `max_tokens`
@@ -85,6 +88,7 @@ class Model(ABC):
 
     @property
     def runs_web_tools(self) -> bool:
+        """Whether the model's endpoint can search or fetch the web for it."""
         return bool(self.web_tools)
 
     def reply_limit(self, effort: str | None) -> int:
@@ -108,7 +112,7 @@ class Model(ABC):
         """Raise `InputError` now if this model could not answer at all."""
 
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
-        """Do slow set-up, ahead of the first call."""
+        """Do any slow set-up, such as connecting, ahead of the first call."""
 
     def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
         """The most that one call can cost; None if the price is unknown."""

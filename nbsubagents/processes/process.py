@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
+from nbsubagents.processes.keeper import kept
 from nbsubagents.processes.wire import HEADER, LENGTH, frames
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 
-KEEPER = Path(__file__).resolve().with_name("keeper.py")
 OUTPUT_BYTES = 30_000
 MAX_MESSAGE_BYTES = 8 << 20
 MAX_BLOBS = 1000
@@ -25,7 +25,7 @@ STOP_SECONDS = 0.8
 
 
 @dataclass(frozen=True)
-class Launch:
+class Invocation:
     command: list[str]
     environment: dict[str, str]
     cwd: Path
@@ -35,7 +35,7 @@ class Broken(Exception):
     """The process ended, or answered with something other than a reply."""
 
 
-class Output:
+class PrintedText:
     """The beginning and the end of what a process printed."""
 
     def __init__(self) -> None:
@@ -61,10 +61,13 @@ class Output:
 
 
 class Process(asyncio.SubprocessProtocol):
-    """With `replies`, stdin and stdout carry messages. All else that it prints is `output`."""
+    """A running child process.
+
+    With `replies`, its stdin and stdout carry messages. All else that it prints goes to `output`.
+    """
 
     def __init__(self, replies: bool) -> None:
-        self.output = Output()
+        self.output = PrintedText()
         self.is_busy = not replies  # whether it is working on a command or a request
         self.excess = ""  # which limit it went past during that work, in words for the agent
         self.watch: asyncio.Task[None] | None = None  # holds the task that enforces its limits
@@ -74,12 +77,8 @@ class Process(asyncio.SubprocessProtocol):
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
-    async def start(cls, launch: Launch, *, replies: bool) -> Self:
-        command = launch.command
-        if sys.platform != "win32":
-            mode = "interruptible" if replies else "plain"
-            keeper = [sys.executable, "-I", "-S", str(KEEPER)]
-            command = [*keeper, str(os.getpid()), mode, *command]
+    async def start(cls, invocation: Invocation, *, replies: bool) -> Self:
+        command = kept(invocation.command, "interruptible" if replies else "plain")
         pipes = asyncio.subprocess
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(
@@ -87,8 +86,8 @@ class Process(asyncio.SubprocessProtocol):
                 *command,
                 stdin=pipes.PIPE if replies else pipes.DEVNULL,
                 stderr=pipes.PIPE if replies else pipes.STDOUT,
-                env=launch.environment,
-                cwd=launch.cwd,
+                env=invocation.environment,
+                cwd=invocation.cwd,
                 start_new_session=True,  # out of reach of the kernel's own interrupts
             )
         except (OSError, ValueError) as error:
@@ -105,7 +104,7 @@ class Process(asyncio.SubprocessProtocol):
         return self._transport.get_returncode()
 
     async def wait(self, timeout: float) -> bool:
-        """Whether it exited in time."""
+        """Wait for the process to exit, and say whether it did so in time."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 await self._exited.wait()
@@ -152,7 +151,7 @@ class Process(asyncio.SubprocessProtocol):
             self._signal(signal.SIGINT)
 
     async def stop(self) -> None:
-        """End it and all its descendants, and collect what they printed."""
+        """End the process and all its descendants, and collect what they printed."""
         if sys.platform == "win32":
             self._kill_tree()
         self._signal(signal.SIGTERM)

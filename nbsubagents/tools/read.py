@@ -45,7 +45,7 @@ class Read(FileTool[ReadInput]):
     kind = "read"
 
     async def run(self, args: ReadInput) -> Outcome:
-        if _is_small_text(args._resolved):  # handing it to a thread would cost more than the read
+        if _is_small_text(args.resolved):  # handing it to a thread would cost more than the read
             return self._read(args, Event())
         return await in_thread(partial(self._read, args))
 
@@ -97,7 +97,7 @@ def _text_page(path: Path, args: ReadInput, stop: Event) -> _Page:
         page = _Page(documents.stream_digest(file, stop))
         text.seek(0)
         _fill(page, text, args, stop)
-    if any("\ufffd" in row for row in page.rows):
+    if "\ufffd" in "".join(page.rows):
         page.notes.append("\ufffd stands for bytes that are not UTF-8. Python can decode them.")
     return page
 

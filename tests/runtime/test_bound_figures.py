@@ -50,7 +50,7 @@ def test_an_honest_report_costs_no_turn_and_its_figures_can_be_opened_and_checke
     html = card(report, "text/html")
     assert html.count('class="nbs-bound nbs-reproduced"') == 2
 
-    later = orders.assign(revenue=orders.revenue * 2)
+    cell, later = report.to_cell(), orders.assign(revenue=orders.revenue * 2)
     again = report.verify({"orders": later})
     assert [(f.verdict, f.was, f.value) for f in again.figures[:1]] == [("stale", 240, 480)]
     assert again.figures[1].verdict == "reproduced"
@@ -59,11 +59,11 @@ def test_an_honest_report_costs_no_turn_and_its_figures_can_be_opened_and_checke
     assert "was 240, now 480" in card(again, "text/html")
     assert "isclose(totals[3]" not in again.to_cell()
 
-    exec(report.to_cell(), {"orders": orders})
+    exec(cell, {"orders": orders})
     with pytest.raises(AssertionError):
-        exec(report.to_cell(), {"orders": later})
+        exec(cell, {"orders": later})
     exported = nbformat.read(run.to_notebook(project / "run.ipynb"), as_version=4)
-    assert exported.cells[-1].source == report.to_cell()
+    assert exported.cells[-1].source == cell
 
 
 def test_only_the_failing_part_is_written_again(spawn, api):

@@ -18,7 +18,7 @@ from nbsubagents.execution.sandbox.hiding import Hidden, Survey
 from nbsubagents.execution.sandbox.repository import configs_without_secrets, git_folder
 from nbsubagents.execution.sandbox.view import View, system_folders
 from nbsubagents.files.scope import Scope
-from nbsubagents.processes.process import Launch, Process
+from nbsubagents.processes.process import Invocation, Process
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.text import digest
@@ -87,17 +87,17 @@ class Place:
         shown = shown - forbidden | {CHILD.parents[1]}
         return View(frozenset(shown), frozenset(hidden), import_path)
 
-    def launch(self, command: list[str], view: View | None) -> Launch:
-        """How to start `command`: in a sandbox that shows `view`, or with None in no sandbox."""
+    def launch(self, command: list[str], view: View | None) -> Invocation:
+        """How to start `command` in a sandbox that shows `view`. With None, there is no sandbox."""
         if view is None:
-            return Launch(command, environment.variables(self.scratch), self.scope.cwd)
+            return Invocation(command, environment.variables(self.scratch), self.scope.cwd)
         plan = Plan(view, self._project_folders(), self.scope.cwd, self._folders(), self._configs())
         try:
             return self._sandbox.launch(command, plan)
         except (Unavailable, OSError) as error:
             raise ToolError(f"The sandbox could not be set up: {error}") from None
 
-    def launch_child(self, role: str, view: View | None) -> tuple[Launch, Json]:
+    def launch_child(self, role: str, view: View | None) -> tuple[Invocation, Json]:
         """How to start a worker or a server, and the first request to send it."""
         installed = [path.resolve() for path in environment.installation()]
         project = self._project_folders()
@@ -112,7 +112,9 @@ class Place:
         }
         return self.launch([sys.executable, "-P", str(CHILD / "__main__.py"), role], view), request
 
-    async def start(self, launch: Launch, *, replies: bool, can_interrupt: bool = False) -> Process:
+    async def start(
+        self, launch: Invocation, *, replies: bool, can_interrupt: bool = False
+    ) -> Process:
         """Start agent code under this place's limits on memory and scratch space."""
         process = await Process.start(launch, replies=replies)
         memory = MemoryGauge(process.pid, self.quota.memory_gb)
@@ -144,7 +146,7 @@ class Place:
         return {name: str(inside / path.name) for name, path in files.items()}
 
     def project_paths(self, reported: object, *, folders: bool = False) -> list[Path]:
-        """Those of the paths that a child reported which the agent could really have read."""
+        """Keep only the paths that the agent could really have read, of those a child reported."""
         paths: dict[Path, None] = {}
         for text in reported if isinstance(reported, list) else ():
             try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from nbsubagents.definitions.setting_keys import EFFORTS
 from nbsubagents.definitions.settings import SettingsFile, managed_files
 from nbsubagents.models.base import Model
-from nbsubagents.models.endpoint import Endpoint, EndpointModel
+from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.models.local.model import LocalModel
 from nbsubagents.models.names import NEWEST, family
 
@@ -24,18 +24,14 @@ _CLOUDS = {
 def model_refusals(
     files: Sequence[SettingsFile], model: Model, effort: str | None
 ) -> Iterator[str]:
-    """Why this model may not be called. A script or a person is not a model in this sense."""
+    """Give the reasons why this model may not be called. Scripts and people are always allowed."""
     if model.driver != "api":
         return
     name = "local" if isinstance(model, LocalModel) else model.name
     yield from _by_name(files, name)
-    if endpoint := endpoint_of(model):
+    if endpoint := model.endpoint:
         yield from _by_effort(files, name, effort)
         yield from _by_provider(managed_files(files), endpoint)
-
-
-def endpoint_of(model: Model) -> Endpoint | None:
-    return model._endpoint if isinstance(model, EndpointModel) else None
 
 
 def _by_name(files: Sequence[SettingsFile], name: str) -> Iterator[str]:
@@ -71,7 +67,10 @@ def _covers(entry: str, name: str, *, exact: bool) -> bool:
 
 
 def _plain(model: str) -> str:
-    """`us.anthropic.claude-haiku-4-5-20251001-v1:0` and `claude-haiku-4.5` give `haiku-4-5`."""
+    """Reduce a model's id to its family and version.
+
+    `us.anthropic.claude-haiku-4-5-20251001-v1:0` and `claude-haiku-4.5` both give `haiku-4-5`.
+    """
     model = model.strip().lower().removesuffix("[1m]").rpartition("claude-")[2]
     return re.sub(r"([-@]\d{8})?(-v\d+(:\d+)?)?$", "", model).replace(".", "-")
 

@@ -1,10 +1,10 @@
 """What Claude Code's settings say about which MCP servers may start."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from nbsubagents.definitions.locations import managed_dir
+from nbsubagents.definitions.rule_syntax import fits_stars
 from nbsubagents.definitions.settings import (
     McpServer,
     SettingsFile,
@@ -37,7 +37,7 @@ def server_obstacle(files: Sequence[SettingsFile], server: McpServer) -> str | N
 
 
 def has_exclusive_servers() -> bool:
-    """An administrator's managed-mcp.json is the whole list of servers."""
+    """Whether an administrator's managed-mcp.json exists. If so, no other server may start."""
     return (managed_dir() / "managed-mcp.json").exists()
 
 
@@ -64,7 +64,10 @@ def _fits(entry: Json, server: McpServer) -> bool:
 
 
 def _url_fits(pattern: str, url: str) -> bool:
-    """Part by part, so that `https://*.example.com/*` is not met by a path that holds that host."""
+    """Match a URL against a pattern, part by part.
+
+    So `https://*.example.com/*` is not met by a path that merely holds that host.
+    """
     if pattern == "*":
         return True
     scheme, _, rest = pattern.rpartition("://")
@@ -86,5 +89,4 @@ def _url_fits(pattern: str, url: str) -> bool:
 
 
 def _glob(texts: list[str], pattern: str) -> bool:
-    only_stars = pattern.replace("[", "[[]").replace("?", "[?]")
-    return any(fnmatchcase(text, only_stars) for text in texts)
+    return any(fits_stars(text, pattern) for text in texts)

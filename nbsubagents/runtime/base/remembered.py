@@ -50,10 +50,10 @@ class Remembered:
             self._own_pin = None
         elif is_new and self.size > _TRIFLING_BYTES:
             for older in _recent.setdefault(snapshots, _Recent()).add(self):
-                older._move_to_disk(snapshots)
+                older.move_to_disk(snapshots)
         return pin
 
-    def _move_to_disk(self, snapshots: Snapshots) -> None:
+    def move_to_disk(self, snapshots: Snapshots) -> None:
         value, self._own_pin = self(), None
         with suppress(InputError):  # the value can still be found while the user has it
             if snapshots.find(self.digest):

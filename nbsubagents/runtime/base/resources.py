@@ -13,10 +13,11 @@ from nbsubagents.execution.checker import Checkers
 from nbsubagents.execution.dask.cluster import Cluster, check_client
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.files.scope import STORE_FOLDER
+from nbsubagents.git.status import RecentStatuses
 from nbsubagents.guards.policy import Grants
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
-from nbsubagents.models.endpoint import Connections
+from nbsubagents.models.endpoint_model import Connections
 from nbsubagents.models.local.llama import LlamaServers
 from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.control import RunControl
@@ -29,6 +30,7 @@ class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalog = Catalog()
+        self.git_statuses = RecentStatuses()
         self.grants = Grants()
         self.connections = Connections()
         self.checkers = Checkers()
@@ -65,6 +67,10 @@ class Resources:
                 await work
             finally:
                 self.working.discard(control)
+                effects = control.state.tree_effects()
+                may_have_written = any(e.changes or e.unconfined or e.untracked for e in effects)
+                if may_have_written or not self.working:
+                    self.git_statuses.forget()
                 control.done.set_result(None)
 
         self.working.add(control)

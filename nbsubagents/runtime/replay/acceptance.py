@@ -57,7 +57,7 @@ def _checks_differ(stored: RunControl, brief: Brief, resources: Resources) -> li
     gave = [text for text in state.findings.failures if text.startswith(FAILURE_PREFIX)]
     if not brief.checks or not (gave or state.status is Status.DONE):
         return []  # a limit ended the run before its checks had objected to anything
-    as_checked = {"failures": [], "review": None, "replication": None}
+    as_checked: dict[str, object] = {"failures": [], "review": None, "replication": None}
     report = Report(stored, resources, draft=state.findings.model_copy(update=as_checked))
     give = result_of(failed_checks(brief.checks, report))
     old, new = ([steady(stored.store.redact(text)) for text in texts] for texts in (gave, give))

@@ -20,7 +20,7 @@ def lost_since_launch(control: RunControl, spec: AgentSpec) -> list[str]:
         listed = spec.project.types.get(started.agent)
         was = started.identity.get("definition")
         # A fork is filed under a copy of its type that is held to the mode that it had.
-        if was not in map(definition_digest, filter(None, (listed, spec.definition))):
+        if was not in {definition_digest(each) for each in (listed, spec.definition) if each}:
             lost.append(f"the definition that {started.agent} had")
     return lost
 

@@ -164,7 +164,7 @@ class Report:
         from nbsubagents.runtime.report.recheck import recheck
 
         again = copy.copy(self)
-        again._rechecked = self._control.last_recheck = recheck(
+        again._rechecked = self._control.last_recheck = recheck(  # noqa: SLF001
             self._resources, self._control, self._state, share, allow
         )
         return again

@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.definitions.toolset import TOOL_POOL, Toolset, parse_toolset
-from nbsubagents.guards.hooks.config import Hook, agent_hooks, settings_hooks
+from nbsubagents.definitions.tool_names import TOOL_POOL
+from nbsubagents.definitions.toolset import Toolset, parse_toolset
+from nbsubagents.guards.hook_config import Hook, agent_hooks, settings_hooks
 from nbsubagents.guards.rules import Rule
 from nbsubagents.guards.shell.scripts import MISSING, script_digests
 from nbsubagents.runtime.spec.launch import Launch

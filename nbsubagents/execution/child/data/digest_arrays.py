@@ -38,7 +38,7 @@ def describe(value: Any) -> list[Any] | None:
         if issubclass(kind, numpy.dtype):
             return ["dtype", repr(value)]
     if is_a(value, "pandas", "DataFrame", "Series"):
-        extras = {name: getattr(value, name, None) for name in value._metadata}
+        extras = {name: getattr(value, name, None) for name in value._metadata}  # noqa: SLF001
         data = _pandas_columns(value) if value.ndim == 2 else _pandas_values(value)
         return [kind, value.axes, value.attrs, extras, data]
     if is_a(value, "pandas", "Index"):
@@ -63,7 +63,7 @@ def _columnar(value: Any) -> list[Any] | None:
 
 
 def _each(function: Callable[[Any], Any], items: Sequence[Any], rows: int) -> list[Any]:
-    """`map`, on several cores if that pays: hashing and copying release the GIL."""
+    """Like `map`, but on several cores if that pays. Hashing and copying release the GIL."""
     if rows < ROWS_WORTH_THREADS or len(items) < 2:
         return list(map(function, items))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
@@ -86,10 +86,10 @@ def _numpy(array: Any) -> list[Any]:
 
 
 def _pandas_columns(frame: Any) -> list[Any]:
-    """Column by column, so that it does not matter how pandas has grouped them into blocks."""
+    """Describe a frame column by column, so that pandas' own blocks leave no mark."""
     columns: dict[int, Any] = {}
     others: dict[int, Any] = {}
-    for block in frame._mgr.blocks:
+    for block in frame._mgr.blocks:  # noqa: SLF001
         positions, values = block.mgr_locs.as_array.tolist(), block.values
         if is_a(values, "numpy", "ndarray") and values.dtype.kind in "biufc":
             columns.update(zip(positions, _numeric_block(values), strict=True))
@@ -171,7 +171,10 @@ def _arrow(column: Any) -> list[Any]:
 
 
 class _ArrowStreams:
-    """Null positions, lengths and values each run into one hash, so chunk borders leave no mark."""
+    """Hashes an Arrow column in the same way however it is cut into chunks.
+
+    The positions of nulls, the lengths and the values each run into a hash of their own.
+    """
 
     def __init__(self) -> None:
         self._hashers: dict[str, xxhash.xxh3_128] = defaultdict(xxhash.xxh3_128)
@@ -231,7 +234,7 @@ class _ArrowStreams:
 
 
 def _plain(array: Any) -> Any:
-    """The same values in a type whose buffers depend on nothing else."""
+    """Convert to an Arrow type whose buffers depend on the values alone."""
     import pyarrow
 
     if isinstance(array, pyarrow.ExtensionArray):

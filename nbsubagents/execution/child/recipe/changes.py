@@ -57,7 +57,7 @@ def _changes(old: Any, new: Any, pairs: dict[Any, Any]) -> Iterator[str]:
     for heading, items in lists.items():
         more = f", and {len(items) - _MOST_NAMES} more" * (len(items) > _MOST_NAMES)
         yield from [f"{heading}: {', '.join(map(str, items[:_MOST_NAMES]))}{more}"] * bool(items)
-    yield from _changed_cells(*map(_as_pandas, (old, new)), pairs)
+    yield from _changed_cells(_as_pandas(old), _as_pandas(new), pairs)
 
 
 def _nulls(column: Any) -> int:

@@ -50,7 +50,7 @@ class Pandas:
         name, table = call.name, call.subject
         if name not in _SUMMARIES or _across_columns(call):
             return []
-        if isinstance(table, self.groupings):
+        if isinstance(call.subject, self.groupings):
             table = table._obj_with_exclusions
         columns = [table.name] if table.ndim == 1 else list(table.columns)
         if name == "value_counts" and call.kwargs.get("normalize"):
@@ -83,7 +83,7 @@ class Pandas:
             for key in _listed(call.argument(1, "index")) + _listed(call.argument(2, "columns")):
                 if isinstance(key, str) and key in table.columns:
                     yield Gap("", key, _missing(table[key]), len(table), is_group_key=True)
-        if isinstance(table, self.groupings):
+        if isinstance(call.subject, self.groupings):
             table = table.obj
         if call.kwargs.get("skipna") is False:
             return
@@ -101,6 +101,7 @@ class Pandas:
         method = getattr(self._pd.DataFrame, call.name)
         given = inspect.signature(method).bind(left, *call.args, **call.kwargs).arguments
         on = _listed(given.get("on"))
+        names: tuple[list[Any], list[Any]]
         if call.name == "join":
             how, names = given.get("how", "left"), (on, [])
         else:

@@ -99,7 +99,7 @@ class Polars:
             found = None if clean else look()
             match = lambda: found  # noqa: E731
         left, right = map(self._columns, tables)
-        key = " and ".join(each.meta.output_name() for each in keys[0])
+        key = " and ".join(each.meta.output_name() for each in keys[0] if each is not None)
         only_keys = (len(left) <= len(keys[0]), len(right) <= len(keys[1]))
         how = "outer" if how == "full" else how
         return Join(how, key, frozenset(left), only_keys, left == right, match)

@@ -154,7 +154,9 @@ class _Evaluator:
             keep = ast.NamedExpr(ast.Name(_COLLECTION, ast.Store()), getattr(node, field))
             setattr(node, field, keep)
         # A copy, so that `:=` leaves nothing behind.
-        scope = {alias: sys.modules[name] for alias, name in ALIASES.items() if name in sys.modules}
+        scope: Namespace = {
+            alias: sys.modules[name] for alias, name in ALIASES.items() if name in sys.modules
+        }
         scope |= self._namespace
         program = compile(ast.fix_missing_locations(tree), "<expression>", "eval")
         scope |= {WHOLE: Whole, MADE: MadeValue}

@@ -111,7 +111,7 @@ def scales(decimal: str) -> Words:
 def _unit_names(unit: str) -> Iterator[str]:
     for locale in _locales():
         # Babel can format a unit, but has no public way to list all of a unit's forms.
-        forms = locale._data["unit_patterns"].get(unit, {})
+        forms = locale._data["unit_patterns"].get(unit, {})  # noqa: SLF001
         for length in ("long", "short"):
             yield from filter(None, map(_bare, forms.get(length, {}).values()))
 
