@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CHILD = Path(__file__).resolve().with_name("child")  # the code that workers run
+OUTPUTS = "nbsubagents-outputs"  # the folder for files that are kept, inside the scratch folder
 
 # An allow-list, because a credential can go by any name.
 _PASSED_ON = frozenset(
@@ -39,6 +40,7 @@ def variables(scratch: Path) -> dict[str, str]:
     passed = {name: value for name, value in os.environ.items() if name in _PASSED_ON}
     path = os.pathsep.join([os.path.dirname(sys.executable), passed.get("PATH", os.defpath)])
     temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+    temporary["OUTPUT_DIR"] = str(scratch / OUTPUTS)
     return {**passed, **_FIXED, **temporary, "PATH": path, "PYTHONUSERBASE": site.getuserbase()}
 
 

@@ -36,6 +36,7 @@ async def run_shell(command: str, place: Place, *, timeout: float, sandboxed: bo
 
 
 def _launch(command: str, place: Place, sandboxed: bool) -> Launch:
+    place.outputs.make()
     # $0 is "bash", so that its error messages do not name its path.
     words = [find_bash(), "--noprofile", "--norc", "-c", "--", command, "bash"]
     return place.launch(words, place.view() if sandboxed else None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nbsubagents.execution.child import plots
+from nbsubagents.execution.child import displays, plots
 from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.child.recipe.progress import last_announced
 from nbsubagents.execution.sandbox import Place, View
@@ -28,6 +28,7 @@ class Execution:
     output: str
     failed: bool
     plots: list[bytes] = field(default_factory=list)
+    shown: list[Json] = field(default_factory=list)  # not yet validated; see `Shown`
     opened: list[Path] = field(default_factory=list)  # also files looked for and not found
     listed: list[Path] = field(default_factory=list)
     state_lost: bool = False
@@ -36,6 +37,7 @@ class Execution:
     completed: int | None = None
     interrupted: bool = False  # it ran past its time limit
     first: bool = False  # nothing had run in this process before
+    closed_figures: bool = False  # the code had left some of pyplot's open
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,7 @@ class Worker:
                 process,
                 {"do": "run", "code": encodable(code)},
                 timeout + INTERRUPT_SECONDS,
-                max_bytes=plots.MAX_PLOTS * plots.MAX_BYTES,
+                max_bytes=displays.MAX_PICTURES * plots.MAX_BYTES,
             )
         except (Broken, TimeoutError) as error:
             await self._end("")
@@ -252,14 +254,16 @@ class Worker:
             ending = f"[The code was interrupted. {process.excess}. Your variables are kept.]"
         elif excess := await asyncio.to_thread(self._place.measure_scratch):
             ending = _join(ending, f"[{excess.message}.]")
-        begun = reply.get("begun")
+        begun, shown = reply.get("begun"), reply.get("shown")
         locate = self._place.project_paths
         return Execution(
             opened=await asyncio.to_thread(locate, reply.get("opened")),
             listed=await asyncio.to_thread(locate, reply.get("listed"), folders=True),
             output=_join(*notes, process.output.take(), ending),
             failed=late or reply.get("failed") is not False,
-            plots=list(filter(_is_bounded_png, images[: plots.MAX_PLOTS])),
+            plots=[png if _is_bounded_png(png) else b"" for png in images[: displays.MAX_PICTURES]],
+            shown=shown[: displays.MAX_OUTPUTS] if isinstance(shown, list) else [],
+            closed_figures=reply.get("closed_figures") is True,
             state_lost=bool(restarted),
             completed=begun - 1 if isinstance(begun, int) and begun > 0 else None,
             interrupted=late,

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from nbsubagents.schema.base import Json, Record
+from nbsubagents.schema.outputs import OutputFile, Shown
 
 
 class FileRead(Record):
@@ -36,3 +37,5 @@ class Effects(Record):
     unconfined: bool = False
     # An input that replay cannot check.
     untracked: Literal["shell", "web", "MCP", "user tool"] | None = None
+    shown: list[Shown] | None = None  # what its code displayed
+    files: list[OutputFile] | None = None  # how it changed the output folder

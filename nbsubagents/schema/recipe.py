@@ -7,7 +7,10 @@ from typing import Literal
 from pydantic import JsonValue
 
 from nbsubagents.schema.base import Record
+from nbsubagents.schema.outputs import Shown
 from nbsubagents.schema.text import digest
+
+Kind = Literal["number", "truth", "text", "date", "duration", "list", "table", "chart", "nothing"]
 
 
 class Step(Record):
@@ -51,11 +54,13 @@ class Computed(Record):
     - "list": a short list of numbers, bools, strings and None, such as a tuple, set or 1-D array.
     - "table": {"columns": [str], "rows": [[cell]], "more_rows": int, "more_columns": int}, for a
       frame, a Series with its labels, a 2-D array or a dict. Labels come first, as columns.
+    - "chart": a few words with a digest of its numbers and labels. `chart` is the chart itself.
     - "nothing": None, NaN or an infinity; or `fault` says why there is no value.
     """
 
-    kind: Literal["number", "truth", "text", "date", "duration", "list", "table", "nothing"]
+    kind: Kind
     value: JsonValue = None
+    chart: Shown | None = None
     # Why it proves nothing: the expression or the recipe raised, the value was typed in and does
     # not follow the data, or it changes from run to run.
     fault: Literal["error", "typed", "unstable"] | None = None

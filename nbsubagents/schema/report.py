@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from nbsubagents.schema.base import Record
 from nbsubagents.schema.effects import Command
+from nbsubagents.schema.outputs import Shown
 
 
 class _Word(StrEnum):
@@ -60,7 +61,7 @@ class Evidence(Record):
 
 
 class Figure(Record):
-    """A figure, word or table of a report that the agent bound to a Python expression.
+    """A figure, word, table or chart of a report that the agent bound to a Python expression.
 
     Attributes
     ----------
@@ -90,6 +91,7 @@ class Figure(Record):
     steps: list[int] = []  # the places, in its claim's recipe, of the steps that it needs
     rows: str = ""
     was: JsonValue = None
+    chart: Shown | None = Field(default=None, repr=False)
     # How `text` is read: by its report's decimal mark, and with what stands outside its brackets.
     decimal: Literal[".", ","] = "."
     before: Literal["", "=", "~", "<", ">"] = ""  # a sign, or a word that means one
@@ -154,6 +156,7 @@ class Recheck(NamedTuple):
     claims: list[Claim]
     unchecked: list[Unchecked]  # with the figures that only a stale claim had backed
     basis: list[str]  # sentences on what was really checked
+    at: float  # when
 
 
 class Review(Record):

@@ -37,6 +37,7 @@ class Offer:
     may_leave_sandbox: bool = False
     claims_take_code: bool = False  # a model binds its figures instead, which costs it no turn
     result_schema: Json = field(default_factory=dict)
+    python_seconds: float = 120
 
 
 @dataclass

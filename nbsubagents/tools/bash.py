@@ -1,5 +1,7 @@
 """The Bash tool."""
 
+from collections.abc import Awaitable, Callable
+
 from pydantic import Field
 
 from nbsubagents.execution.sandbox import Place
@@ -7,7 +9,11 @@ from nbsubagents.execution.shell import run_shell
 from nbsubagents.schema.access import Access, Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Command, Effects
+from nbsubagents.schema.outputs import OutputFile
 from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
+
+# Given a call's output and whether it failed, stores its files and adds a word on them.
+KeepFiles = Callable[[str, bool], Awaitable[tuple[str, list[OutputFile] | None]]]
 
 _DEFAULT_MILLISECONDS = 120_000
 _MOST_MILLISECONDS = 600_000
@@ -28,7 +34,8 @@ class Bash(Tool[BashInput]):
     name = "Bash"
     input_type = BashInput
 
-    def __init__(self, place: Place, *, can_write: bool) -> None:
+    def __init__(self, place: Place, *, can_write: bool, keep_files: KeepFiles) -> None:
+        self._keep_files = keep_files
         self._place = place
         self._can_write = can_write
 
@@ -61,7 +68,9 @@ class Bash(Tool[BashInput]):
             text += f"\n[Ended at the time limit of {seconds:g} s]"
         elif result.exit_status:
             text += f"\n[Exit status {result.exit_status}]"
+        text, files = await self._keep_files(text, sandboxed and result.exit_status != 0)
         effects = Effects(
+            files=files,
             command=Command(command=args.command, exit_status=result.exit_status),
             unconfined=not sandboxed,
             untracked="shell",

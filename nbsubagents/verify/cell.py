@@ -11,7 +11,7 @@ from nbsubagents.execution.child.claims.code import ALIASES, free_names, parse
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Claim, Verdict
 from nbsubagents.schema.text import one_line
-from nbsubagents.verify.recipe_cell import checks_of, function_around
+from nbsubagents.verify.recipe_cell import checks_of, function_around, output_folder_for
 from nbsubagents.verify.verdicts import Scalar
 
 HEADER = "# Evidence from nbsubagents"
@@ -45,7 +45,7 @@ def evidence_cell(claims: Sequence[Claim], run: RunState) -> str:
     body = "\n\n\n".join(blocks) or "# The report has no claims."
     names = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     imports = [line for name, line in _IMPORTS.items() if name in names]
-    return "\n".join([HEADER, *imports, "", body]) + "\n"
+    return "\n".join([HEADER, *imports, *output_folder_for(body), "", body]) + "\n"
 
 
 def _comment(text: str) -> str:

@@ -38,6 +38,18 @@ def _in_a_function(step: str) -> str:
     return re.sub(r"(?m)^(\s+)global ", r"\1nonlocal ", written)
 
 
+def output_folder_for(code: str) -> list[str]:
+    """The lines that this code needs first, outside a worker, if it writes under $OUTPUT_DIR."""
+    setup = ["import os, tempfile", 'os.environ.setdefault("OUTPUT_DIR", tempfile.mkdtemp())']
+    return setup if "OUTPUT_DIR" in code else []
+
+
+def display_line(chart: Figure) -> str:
+    """A notebook shows a figure, but not its axes."""
+    expression = chart.expression.strip()
+    return f'display(getattr({expression}, "figure", {expression}))'
+
+
 def checks_of(figure: Figure) -> Iterator[str]:
     """Asserts that the expression still gives its value. What has no literal is printed."""
     node = ast.parse(figure.expression.strip(), mode="eval").body
@@ -53,5 +65,7 @@ def checks_of(figure: Figure) -> Iterator[str]:
             yield f"assert isclose({plain}, {float(f'{value:.9g}')!r}, rel_tol=1e-6)"
         case "text", str(value):
             yield f"assert str({plain}) == {literal(value)}"
+        case "chart", _:
+            yield display_line(figure)
         case _:
             yield f"print({plain})"

@@ -12,6 +12,7 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.recipe import Recipe
 from nbsubagents.schema.text import one_line
+from nbsubagents.verify.recipe_cell import output_folder_for
 
 _WIDTH = 88
 
@@ -38,7 +39,7 @@ def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, obje
     ]
     comments = [textwrap.fill(text.strip(), _WIDTH - 2) for text in remarks if text]
     header = textwrap.indent("\n".join([first_line(run, names), *comments]), "# ")
-    return f"{header}\n{_laid_out(recipe)}\n"
+    return "\n".join([header, *output_folder_for(recipe.code()), _laid_out(recipe), ""])
 
 
 def first_line(run: RunState, names: Sequence[str]) -> str:

@@ -1,7 +1,6 @@
 """One run as a card. `Card` chooses the words, so that HTML, Markdown and text agree."""
 
 import json
-import re
 from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,18 +10,18 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.judgement import judgements_in
 from nbsubagents.schema.question import Question
-from nbsubagents.schema.report import Actions, Claim, Findings, Recheck, Status, Verdict
+from nbsubagents.schema.report import Actions, Claim, Figure, Findings, Recheck, Status, Verdict
 from nbsubagents.schema.text import plural
 from nbsubagents.views import words
 from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.views.inert import visible
+from nbsubagents.views.outputs import Outputs
 from nbsubagents.views.render import Bundle, bundle, fragment
 from nbsubagents.views.transcript import TranscriptLine, latest_steps, transcript
 
 if TYPE_CHECKING:
     from nbsubagents.views.prose import Mark
 
-_PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/]*={0,2}")
 _ENDINGS = {
     Status.LIMITED: "Partial: a limit ended this run.",
     Status.STOPPED: "Partial: this run was stopped.",
@@ -108,11 +107,16 @@ class Card:
 
     @property
     def warnings(self) -> list[Notice]:
+        return self.faults + [note for note in self._notes if note.level == "warning"]
+
+    @property
+    def faults(self) -> list[Notice]:
+        """The warnings that are about the report itself."""
         notices = [Notice("error", f"Not met: {failure}") for failure in self.findings.failures]
         if self.findings.text and self.run.used_no_tool:
             text = "The agent used no tool: this report rests on the model's words alone."
             notices.append(Notice("warning", text))
-        return notices + [note for note in self._notes if note.level == "warning"]
+        return notices
 
     @property
     def remarks(self) -> list[Notice]:
@@ -158,9 +162,9 @@ class Card:
         line = json.dumps(result.value, ensure_ascii=False)
         return line if len(line) <= 80 else json.dumps(result.value, ensure_ascii=False, indent=2)
 
-    @property
-    def plots(self) -> list[str]:
-        return [data for data in self.run.plots if isinstance(data, str) and _PNG.fullmatch(data)]
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self.run)
 
     @cached_property
     def actions(self) -> Actions:
@@ -210,9 +214,12 @@ class Card:
     def exhibits(self, claim: Claim) -> list[Exhibit]:
         return self._exhibits.of_claim(claim)
 
-    @cached_property
-    def marks(self) -> "list[Mark]":
-        """The figures to set apart in the text: bound, unchecked, or only from the brief."""
+    def behind(self, claim: Claim, figure: Figure) -> list[Exhibit]:
+        return self._exhibits.of_figure(claim, figure)
+
+    @property
+    def doubts(self) -> "list[Mark]":
+        """The figures in the text that are unchecked, or only from the brief."""
         from nbsubagents.views.prose import Mark
 
         marks = []
@@ -222,6 +229,17 @@ class Card:
         ):
             before, after = fragment("figure", macro).split("|")
             marks += [Mark(item.span, before, after, sign) for item in items if item.span]
+        return marks
+
+    @cached_property
+    def marks(self) -> "list[Mark]":
+        """All that is set apart in the text: doubts, bound figures, and charts."""
+        return self.marks_for(with_charts=True)
+
+    def marks_for(self, *, with_charts: bool) -> "list[Mark]":
+        from nbsubagents.views.prose import Mark
+
+        marks = self.doubts
         disputed = (
             {found.first.span for found in self.replication.disputed} if self.replication else set()
         )
@@ -230,11 +248,15 @@ class Card:
                 if figure.span and "\n" not in figure.text:
                     held = figure.verdict is Verdict.REPRODUCED
                     word = "disputed" if held and figure.span in disputed else figure.verdict
-                    exhibits = self._exhibits.of_figure(claim, figure)
+                    exhibits = self.behind(claim, figure)
                     before = fragment("figure", "opening", word)
                     after = fragment("figure", "closing", word, exhibits, claim.cautions)
                     sign = "" if word == Verdict.REPRODUCED else f"[{word}]"
-                    marks.append(Mark(figure.span, before, after, sign))
+                    start, end = figure.span
+                    if chart := self.outputs.at(figure):  # its name, inside the stars, is a caption
+                        start, end = start + 1, end - 1
+                        before = fragment("outputs", "drawing", chart) * with_charts + before
+                    marks.append(Mark((start, end), before, after, sign))
         return marks
 
     @property

@@ -64,6 +64,8 @@ class Exhibits:
 
 
 def name_of(figure: Figure) -> str:
+    if figure.chart:
+        return "the chart"
     return "the table" if "\n" in figure.text else one_line(figure.text, 80)
 
 

@@ -7,12 +7,16 @@ from typing import Any
 import nbformat
 from nbformat import v4
 
+from nbsubagents.journal.outputs import shown_by
 from nbsubagents.journal.state import Call, RunState, text_of
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.text import digest
 from nbsubagents.verify.cell import evidence_cell
+from nbsubagents.verify.recipe_cell import display_line, output_folder_for
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.inert import code_block, escape_markdown
+from nbsubagents.views.outputs import Outputs
+from nbsubagents.views.sanitiser import safe_bundle
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _ENDED_THE_WORKER = re.compile(r"^\[(Python |The code ran past).*\]\Z", re.MULTILINE)
@@ -26,6 +30,9 @@ def notebook_text(state: RunState) -> str:
     for event in state.events:
         cells += _cells_for(event, state)
     cells.append(v4.new_markdown_cell(f"## Report\n\n{card_bundle(state)['text/markdown']}"))
+    for figure, chart in Outputs(state).charts:
+        drawn = v4.new_output("display_data", chart.bundle)
+        cells.append(v4.new_code_cell(display_line(figure), outputs=[drawn]))
     if state.claims:
         cells.append(v4.new_markdown_cell("## Claims, checked on the data as it was shared"))
         if shared:
@@ -72,6 +79,7 @@ def _setup(state: RunState, shared: list[str]) -> str:
     if shared:
         kept = ", ".join(f"{name!r}: {name}" for name in shared)
         lines += ["from copy import deepcopy", "", f"_as_shared = deepcopy({{{kept}}})"]
+    lines += output_folder_for(str([call.input.get("code") for call in state.calls.values()]))
     results = [call.result for call in state.tree_calls() if call.result]
     if recorded := [name for result in results for name in result.recorded if name.isidentifier()]:
         lines += ["import nbsubagents", "", f"_run = nbsubagents.Subagents().runs[{state.id!r}]"]
@@ -97,11 +105,7 @@ def _call_cell(call: Call) -> Any:
     ran = call.tool == "Python" and result is not None and result.effects is not None
     if result and ran and not _ENDED_THE_WORKER.search(call.output):
         outputs = [v4.new_output("stream", name="stdout", text=call.output)]
-        outputs += [
-            v4.new_output("display_data", data={"image/png": block["source"]["data"]})
-            for block in result.content
-            if block["type"] == "image"
-        ]
+        outputs += [v4.new_output("display_data", safe_bundle(each)) for each in shown_by(call)]
         tags = {"tags": ["raises-exception"]} if result.outcome == "error" else {}
         return v4.new_code_cell(code, outputs=outputs, metadata=tags)
     given = code_block(json.dumps(call.input, indent=1, ensure_ascii=False), "json")

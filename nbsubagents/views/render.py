@@ -29,6 +29,11 @@ def bundle(name: str, **context: object) -> Bundle:
     return {"text/html": render("html"), "text/markdown": render("md"), "text/plain": render("txt")}
 
 
+def page(template: str, **context: object) -> str:
+    """A whole HTML document."""
+    return _environment("html").get_template(template).render(context).strip()
+
+
 def fragment(template: str, macro: str, *arguments: object) -> str:
     """The HTML of one macro, for a widget that redraws that part alone."""
     macros = _environment("html").get_template(f"{template}.html").module

@@ -315,3 +315,19 @@ def test_config_takes_a_client_as_it_is(client, agents):
     agents.update_config(Config(Subagents={"max_turns": 7}))
     assert agents.cluster is client
     assert agents.max_turns == 7
+
+
+def test_files_and_outputs_come_back_from_the_cluster_and_return_to_it(make_agents, api, client):
+    start = "import os, pathlib\nout = pathlib.Path(os.environ['OUTPUT_DIR'])\n"
+    api.on(
+        "go",
+        python(f"{start}(out / 'a').write_text('1')\ndisplay({{'text/html': 'hi'}}, raw=True)"),
+        "Done.",
+        python(f"{start}(out / 'a').rename(out / 'b')"),
+        "Done.",
+    )
+    run = remote(make_agents(cluster=client))
+    assert run.wait().outputs[0]["text/html"] == "hi"
+    assert run.files["a"].read_text() == "1"
+    run.tell("Rename it.").wait()
+    assert {name: path.read_text() for name, path in run.files.items()} == {"b": "1"}

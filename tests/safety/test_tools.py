@@ -132,8 +132,9 @@ def test_a_damaged_plot_is_left_out_of_the_request(attempt, sandboxed):
     damaged = files.picture((40, 40))[:40]
     code = (
         "import sys\n"
-        "plots = next(m for n, m in sys.modules.items() if n.endswith('child.plots'))\n"
-        f"plots.Plots.collect = lambda *_: [{damaged!r}, {files.picture()!r}]"
+        "displays = next(m for n, m in sys.modules.items() if n.endswith('child.displays'))\n"
+        "shown = {'shown': [{'picture': 0}, {'picture': 1}]}\n"
+        f"displays.Displays.collect = lambda *_: (shown, [{damaged!r}, {files.picture()!r}])"
     )
     run = attempt(python(code), allow="Python")
     assert run.report.plots == [files.picture()]

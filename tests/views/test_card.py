@@ -166,7 +166,7 @@ def test_value_failures_review_notes_steering_and_worktree_are_all_shown():
 def test_a_second_check_replaces_the_verdicts_and_says_so():
     run = finish(claim(worked(), "It is 3.", code="len(orders)"), "It is 3.")
     stale = run.claims[0].model_copy(update={"verdict": Verdict.STALE, "detail": "It is now 4."})
-    bundle = card_bundle(run, recheck=Recheck([stale], [], ["Checked again."]))
+    bundle = card_bundle(run, recheck=Recheck([stale], [], ["Checked again."], 0))
     assert_says(bundle, "1 claim · 1 stale", "It is now 4.", "Checked again")
 
 

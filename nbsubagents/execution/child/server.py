@@ -22,7 +22,7 @@ from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.child.claims.observe import observe
 from nbsubagents.execution.child.data import packing, values
 from nbsubagents.execution.child.recipe.run import rerun
-from nbsubagents.execution.child.startup import prepare
+from nbsubagents.execution.child.startup import make_output_folder, prepare
 from nbsubagents.processes import keeper
 from nbsubagents.processes.wire import Channel, Message
 
@@ -119,6 +119,7 @@ def _observe(request: Message, blobs: list[bytes]) -> bytes:
             raise RuntimeError(f"{name!r} could not be loaded: {cells.summarise(error)}") from None
         return loaded
 
+    make_output_folder()  # an empty one, which goes with the rest of what this code writes
     try:
         if request["do"] == "rerun":
             return json.dumps(

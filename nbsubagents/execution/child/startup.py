@@ -1,11 +1,14 @@
 """What a worker and a claim server both do first."""
 
+import contextlib
+import os
 import sys
 import warnings
 from typing import Any
 
 from nbsubagents.execution.child import watch
 from nbsubagents.execution.child.cells import format_warning
+from nbsubagents.execution.child.displays import displays
 from nbsubagents.execution.child.hooks import after_import
 from nbsubagents.processes.wire import Message
 
@@ -15,7 +18,14 @@ def prepare(settings: Message) -> None:
     sys.argv[:] = [""]
     warnings.formatwarning = format_warning
     after_import("pandas", _widen_tables)
+    displays.install()
     watch.start(settings["watched"], settings["unwatched"])
+
+
+def make_output_folder() -> None:
+    """Before each piece of code, since earlier code may have removed it."""
+    with contextlib.suppress(OSError, KeyError):
+        os.makedirs(os.environ["OUTPUT_DIR"], exist_ok=True)
 
 
 def _widen_tables(pandas: Any) -> None:

@@ -10,13 +10,13 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from nbsubagents.execution.child import cells, watch
+from nbsubagents.execution.child import cells, plots, watch
 from nbsubagents.execution.child.data import packing, values
 from nbsubagents.execution.child.data.digest import digest
+from nbsubagents.execution.child.displays import displays
 from nbsubagents.execution.child.optional import is_a
-from nbsubagents.execution.child.plots import Plots
 from nbsubagents.execution.child.recipe.run import evaluate_live
-from nbsubagents.execution.child.startup import prepare
+from nbsubagents.execution.child.startup import make_output_folder, prepare
 from nbsubagents.processes.wire import Channel, Message
 
 MAX_EXPORTS = 1000
@@ -39,7 +39,6 @@ class Session:
         sys.modules["__main__"] = types.ModuleType("__main__")
         self._namespace = vars(sys.modules["__main__"])
         self._given: dict[str, tuple[object, Callable[[], object]]] = {}
-        self._plots = Plots()
         self._calls = 0
         self._pid = os.getpid()
         self._output = sys.stderr
@@ -63,12 +62,15 @@ class Session:
 
     def run(self, request: Message, _: list[bytes]) -> Reply:
         self._calls += 1
+        make_output_folder()
+        displays.listening = True
         value, failure, begun = None, "", itertools.count()
         try:
             with _interruptible():
                 value = cells.execute(request["code"], self._calls, self._namespace, begun.__next__)
                 if value is not None:
-                    print(repr(value), file=self._output)
+                    with contextlib.redirect_stdout(self._output):
+                        displays.show_last(value)
         except BaseException as error:
             if not (isinstance(error, SystemExit) and not error.code):
                 failure = cells.explain(error)
@@ -76,9 +78,9 @@ class Session:
             os._exit(0)
         sys.stdout = sys.stderr = self._output
         print(failure, end="")
-        images = self._plots.collect(value)
+        shown, images = displays.collect()
         reply = {"failed": bool(failure), "names": self._own_names(), "begun": next(begun)}
-        return {**reply, **watch.drain()}, images
+        return {**reply, **shown, **watch.drain()}, images
 
     def evaluate(self, request: Message, _: list[bytes]) -> Reply:
         try:
@@ -88,8 +90,7 @@ class Session:
             values = []
         if os.getpid() != self._pid:
             os._exit(0)
-        if pyplot := sys.modules.get("matplotlib.pyplot"):
-            pyplot.close("all")  # or the next call would show what an expression drew
+        plots.close_all()  # or the next call would show what an expression drew
         watch.drain()
         return {"values": values}, []
 

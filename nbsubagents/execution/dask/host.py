@@ -178,6 +178,14 @@ class Guest:
         await _stop(self._bench(bench).running)
         return {}, []
 
+    async def restore_files(self, bench: str, files: dict[str, bytes]) -> Answer:
+        await asyncio.to_thread(self._bench(bench).place.outputs.restore, files)
+        return {}, []
+
+    async def changed_files(self, bench: str, kept: dict[str, int]) -> Answer:
+        changes = await asyncio.to_thread(self._bench(bench).place.outputs.changes, kept)
+        return {**vars(changes), "written": list(changes.written)}, list(changes.written.values())
+
     async def end_worker(self, bench: str) -> Answer:
         own = self._bench(bench)
         await _stop(own.running)

@@ -3,13 +3,14 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from nbsubagents.execution import environment
 from nbsubagents.execution.dask.cluster import Cluster, Lost, Node
+from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.snapshot import digest_of
 from nbsubagents.execution.worker import STATE_LOST, Execution, Export
@@ -46,6 +47,8 @@ class RemoteWorker:
         self._node: Node | None = None
         self._names: list[str] = []  # the agent's own variables after its last call
         self._untold: dict[str, None] = {}
+        # Gives the run's stored files, which each new place starts with.
+        self.stored_files: Callable[[], dict[str, bytes]] = dict
 
     def add(self, name: str, format: str, data: bytes) -> None:
         self._recorded[name] = format, data
@@ -97,6 +100,15 @@ class RemoteWorker:
             return dict(answer["observed"])
         return {"error": "The cluster kept losing the machine that ran this code."}
 
+    async def changed_files(self, kept: Mapping[str, int]) -> Changes:
+        """As `OutputFolder.changes`."""
+        if node := self._node:
+            with suppress(Lost):
+                answer, blobs = await self._call(node, "changed_files", kept=dict(kept))
+                written = dict(zip(answer["written"], blobs, strict=True))
+                return Changes(written, answer["refused"], answer["deleted"])
+        return Changes()
+
     async def export(self, cap_bytes: int) -> Export:
         if self._node and _LOST not in self._untold:
             with suppress(Lost, ToolError):
@@ -147,6 +159,8 @@ class RemoteWorker:
                 digests=digests,
                 quota=self._quota,
             )
+            if files := await asyncio.to_thread(self.stored_files):
+                await self._call(node, "restore_files", files=files)
         except BaseException:
             self._leave(node)
             raise

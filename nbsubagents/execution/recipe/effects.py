@@ -15,7 +15,7 @@ RANDOM, FILES, DATABASE, IMPORTS = "<random>", "<files>", "<database>", "<import
 _CHANGES = re.compile(r"pop\w*|setdefault|(partial_)?fit(_transform|_predict)?|set_params")
 _CHANGES_AS_STATEMENT = re.compile(
     r"(append|extend)(left)?|insert\w*|remove\w*|add(_\w+)?|discard|clear|reverse|rotate|subtract"
-    r"|(\w+_)?update|fill|put|resize|train|optimize|solve|step|drop_in_place|__\w+item__|set[A-Z]\w+"
+    r"|(\w+_)?update|update_\w+|fill|put|resize|train|optimize|solve|step|drop_in_place|__\w+item__|set[A-Z]\w+"
 )
 _CHANGES_ARGUMENT = re.compile(
     r"shuffle|next|setattr|delattr|heap(push|pop|ify)\w*|insort\w*|fill_diagonal|copyto|putmask"

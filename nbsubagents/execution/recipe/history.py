@@ -9,6 +9,10 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.recipe import Recipe, Step
 from nbsubagents.schema.text import encodable
 
+# The end of a call closes pyplot's figures, as the end of a cell does. A script has to say so.
+_IMPORT_PYPLOT = Step(code="import matplotlib.pyplot as plt")
+_CLOSE_FIGURES = Step(code="plt.close('all')")
+
 
 class History:
     def __init__(self) -> None:
@@ -28,6 +32,10 @@ class History:
             if execution.interrupted:
                 self.interrupted.add(len(self.steps))
             self.steps.append(Step(code=statements[execution.completed], may_fail=True))
+        if execution.closed_figures:
+            imports = (step.code for step in self.steps if step.code.startswith("import "))
+            has_pyplot = any("matplotlib.pyplot as plt" in code for code in imports)
+            self.steps += [_CLOSE_FIGURES] if has_pyplot else [_IMPORT_PYPLOT, _CLOSE_FIGURES]
 
     def recipe(self) -> Recipe:
         """Every step that can be run again."""

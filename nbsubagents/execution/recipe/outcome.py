@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +17,8 @@ from pydantic import (
 
 from nbsubagents.execution.child.recipe import context, values
 from nbsubagents.schema.base import Json, Record
+from nbsubagents.schema.outputs import Shown
+from nbsubagents.schema.recipe import Kind
 from nbsubagents.schema.text import encodable
 
 Live = Callable[[list[str], float], Awaitable[Json]]  # `Worker.evaluate`
@@ -58,6 +60,7 @@ _FORMS: dict[str, tuple[type, ...]] = {
     "date": (str,),
     "list": (list,),
     "table": (Table,),
+    "chart": (str,),
     "nothing": (type(None),),
 }
 
@@ -71,9 +74,8 @@ class Ending(Record):
 
 
 class Evaluated(Ending):
-    kind: Literal["number", "truth", "text", "date", "duration", "list", "table", "nothing"] = (
-        "nothing"
-    )
+    kind: Kind = "nothing"
+    chart: Shown | None = None
     value: Cell | Annotated[list[Cell], Field(max_length=values.MAX_ITEMS)] | Table = None
     sorted: Rows | None = None
     rows: Text = ""
@@ -83,7 +85,7 @@ class Evaluated(Ending):
 
     @model_validator(mode="after")
     def _is_of_its_kind(self) -> Self:
-        if type(self.value) not in _FORMS[self.kind]:
+        if type(self.value) not in _FORMS[self.kind] or (self.kind == "chart") != bool(self.chart):
             raise ValueError("the value is not of its kind")
         return self
 

@@ -25,6 +25,11 @@ _UNSTABLE = (
     "Give everything random a seed (`random_state=0`, `np.random.default_rng(0)`), sort before "
     "taking the first of equal rows, and do not use the clock. Then compute the value again."
 )
+_UNSTABLE_CHART = (
+    "The chart changes from run to run.\n"
+    "Seed what is random in it, such as jitter or seaborn's error bars (`seed=0`), and sort its "
+    "groups. Then draw it again."
+)
 _INTERRUPTED = (
     "The value depends on `{code}`, which a time limit cut short, so it cannot be rebuilt.\n"
     "Compute it again with code that finishes."
@@ -228,6 +233,8 @@ class _Prover:
         rebuilt = {}
         # A function or a setting that the agent was asked to make need not follow the data.
         for case in (c for c in self._open() if not c.expression.startswith((MADE, WHOLE))):
+            if case.fresh.kind == "chart":  # its digest is no literal, and so shows nothing
+                continue
             needs = [place for place in case.needs if place not in self._interrupted]
             work = (p for p in needs if not self._steps[p].code.startswith(("import ", "from ")))
             seconds = case.fresh.seconds + sum(self._seconds.get(place, 0) for place in work)
@@ -250,6 +257,10 @@ class _Prover:
                     "\nA fresh worker has only the project's files and what your Python writes."
                 )
             return _error(case.fresh.error + advice)
+        if case.live.kind == "chart":
+            return _computed(case.live).model_copy(
+                update={"fault": "unstable", "reason": _UNSTABLE_CHART}
+            )
         values = ""
         if case.live.kind not in ("list", "table") and case.fresh.kind not in ("list", "table"):
             values = f": it was {_brief(case.live)}, and then {_brief(case.fresh)}"
@@ -262,7 +273,12 @@ class _Prover:
 
 
 def _as_the_agent_saw(case: _Case) -> Evaluated:
-    """The fresh value, with its rows or items in the order that the agent wrote about."""
+    """The fresh value, with its rows or items in the order that the agent wrote about.
+
+    A chart has the same numbers in both, but may have lost a colour or a font with an unused step.
+    """
+    if case.live and case.live.chart:
+        return case.fresh.model_copy(update={"chart": case.live.chart})
     if case.live and case.live.kind in ("list", "table"):
         return case.fresh.model_copy(update={"value": case.live.value})
     return case.fresh
@@ -270,7 +286,7 @@ def _as_the_agent_saw(case: _Case) -> Evaluated:
 
 def _computed(found: Evaluated) -> Computed:
     value = found.value.model_dump() if isinstance(found.value, Table) else found.value
-    shown = found.model_dump(include={"kind", "rows", "cautions", "changes", "among"})
+    shown = found.model_dump(include={"kind", "chart", "rows", "cautions", "changes", "among"})
     return Computed.model_validate({**shown, "value": value})
 
 

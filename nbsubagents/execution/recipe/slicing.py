@@ -5,6 +5,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from nbsubagents.execution.recipe.drawing import add_drawing, only_looks
 from nbsubagents.execution.recipe.effects import RANDOM, NameUse, effects_of
 from nbsubagents.execution.recipe.history import parse
 from nbsubagents.schema.recipe import Recipe, Step
@@ -82,6 +83,7 @@ class Slicer:
     def _add(self, place: int, step: Step) -> None:
         tree = parse(step.code)
         effects = effects_of(tree)
+        add_drawing(step.code, tree, effects)
         self._changers |= effects.changers
         if step.may_fail and not any(hasattr(statement, "body") for statement in tree.body):
             # A simple statement that raised did nothing, apart from what its functions did.
@@ -90,7 +92,10 @@ class Slicer:
             effects.binds = set()
         if self._repeats_import(step, effects):
             effects = NameUse()
+        changed_outright = set(effects.changes)
         effects = self._in_full(effects)
+        if only_looks(tree):
+            effects.changes &= changed_outright
         self._needs.append(self._needs_of(effects.reads) | 1 << place)
         before = {name: self._variable(name) for name in effects.reads & effects.changes}
         self._bind(place, effects)

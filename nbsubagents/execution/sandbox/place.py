@@ -11,6 +11,7 @@ from pathlib import Path
 from nbsubagents.execution import environment
 from nbsubagents.execution.cache import OwnedFolder, cache_root, link
 from nbsubagents.execution.environment import CHILD
+from nbsubagents.execution.output_folder import OutputFolder
 from nbsubagents.execution.quota import Excess, MemoryGauge, Quota, ScratchGauge, enforce
 from nbsubagents.execution.sandbox.base import Folders, Plan, Sandbox, Unavailable
 from nbsubagents.execution.sandbox.choice import sandbox_status
@@ -47,6 +48,10 @@ class Place:
     def scratch(self) -> Path:
         """The private writable folder, as the kernel sees it."""
         return self._own("tmp")  # a short name, because the path of a socket in it is limited
+
+    @functools.cached_property
+    def outputs(self) -> OutputFolder:
+        return OutputFolder(self.scratch / environment.OUTPUTS)
 
     def close(self) -> None:
         with self._lock:

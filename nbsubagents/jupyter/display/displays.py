@@ -8,8 +8,9 @@ from nbsubagents.jupyter.display.attention import Attention
 from nbsubagents.jupyter.display.outputs import Output, Slot, TerminalOutput, WidgetOutput
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.batch import Batch
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.views.outputs import Outputs
 
 _TICK_SECONDS = 0.125
 # However many cards there are, drawing them takes about a hundredth of a running cell's time.
@@ -24,6 +25,7 @@ class Displays:
         self._shell = shell
         self._outputs: list[Output] = []
         self._just_shown: list[Run | Batch] = []
+        self._in_this_cell: list[Run] = []
         self._lock = threading.Lock()
         self._ticker: threading.Thread | None = None
         formatter = shell.display_formatter.ipython_display_formatter
@@ -68,6 +70,12 @@ class Displays:
 
     def _end_cell(self, _: object) -> None:
         self.attention.cell_began = None
+        runs, self._in_this_cell = self._in_this_cell, []
+        # HTML cannot hold a chart that only the notebook can draw, so it follows the card.
+        for run in runs:
+            state = control_of(run).state
+            for chart in Outputs(state).beside_card if state.finished and self.in_kernel else ():
+                Slot(self._shell).write(chart.bundle)
 
     def _format(self, item: Run | Batch) -> None:
         # A line magic shows its run and then returns it.
@@ -77,6 +85,8 @@ class Displays:
         self._just_shown = others
 
     def _show(self, subject: Subject) -> None:
+        if isinstance(subject.item, Run):
+            self._in_this_cell.append(subject.item)
         if not subject.live:
             Slot(self._shell).write(subject.bundle())
             return

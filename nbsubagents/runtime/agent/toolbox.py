@@ -55,6 +55,7 @@ class Toolbox:
             tool_names=[name for name in self.names if name not in self._for_memory],
             agent_types=self._types() if "Agent" in self.names else {},
             skills=self._skills() if "Skill" in self.names else {},
+            python_seconds=self._launch.resources.settings.python_timeout,
             may_leave_sandbox=spec.sandboxed and spec.can_write,
             claims_take_code="Python" in self.names and spec.choice.model.driver == "human",
             result_schema=spec.result_type.schema if spec.result_type else {},
@@ -87,7 +88,7 @@ class Toolbox:
             *(kind(scope, ledger) for kind in (Read, Write, Edit, NotebookEdit)),
             Grep(scope),
             Glob(scope),
-            Bash(session.place, can_write=self._spec.can_write),
+            Bash(session.place, can_write=self._spec.can_write, keep_files=session.keep_files),
             Python(session.execute, session.confinement),
             AgentTool(children),
             SendMessage(children),
@@ -99,6 +100,7 @@ class Toolbox:
         claim = ClaimTool(control.journal, checker, scope, names, session.confinement)
         for user_tool in self._user_tools:
             user_tool.record = session.record
+        await session.restore_files()
         await self._connect()
         tools = [tool for tool in listed if tool.name in self.names]
         tools += [claim, *([result] if result else []), *self._user_tools, *self._server_tools]

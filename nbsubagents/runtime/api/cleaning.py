@@ -1,6 +1,7 @@
 """Removing old runs, and what only they used."""
 
 import re
+import shutil
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -60,6 +61,9 @@ def clean(runs: Runs, days: float) -> Cleaned:
         with suppress(FileNotFoundError):
             cleaned.bytes += path.stat().st_size
             path.unlink()
+    for copies in store.folder.glob("files/*"):  # those that `run.files` made
+        if copies.name.partition("-")[0] in doomed:
+            shutil.rmtree(copies, ignore_errors=True)
     runs.forget(doomed)
     cleaned.bytes += resources.snapshots.drop_idle() + sweep(0)
     return cleaned

@@ -17,6 +17,7 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
 from nbsubagents.runtime.base import background, frontend
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.output_files import unpack
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
@@ -127,6 +128,19 @@ class Run:
         """Everything that happened, as the records of the run's journal. Each is a dict."""
         redact = self._control.store.redact
         return [json.loads(redact(to_line(event))) for event in list(self._state.events)]
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """What the agent wrote under `$OUTPUT_DIR`: each file's name, and the path of a copy.
+
+        A child's files are under its id. The copies are inside the store, so move those that you
+        want to keep.
+
+        Examples
+        --------
+        >>> sizes = {name: path.stat().st_size for name, path in run.files.items()}
+        """
+        return unpack(self._state, self._control.store)
 
     @property
     def replayed(self) -> bool:

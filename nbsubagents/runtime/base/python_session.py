@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -14,6 +14,7 @@ from nbsubagents.execution import values
 from nbsubagents.execution.child.data.values import overwrite
 from nbsubagents.execution.child.recipe.whole import WHOLE
 from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.recipe import History, prove, prove_again
 from nbsubagents.execution.sandbox import Place
@@ -23,6 +24,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
+from nbsubagents.runtime.base.output_files import Collect, OutputFiles, with_news
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.schema import events as ev
@@ -30,9 +32,9 @@ from nbsubagents.schema.access import Confinement
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.schema.outputs import OutputFile
 from nbsubagents.schema.recipe import Proof, Recipe
 from nbsubagents.schema.text import one_line
-from nbsubagents.tools.python import PYTHON_SECONDS
 from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
@@ -74,6 +76,8 @@ class PythonSession:
         self._recorded = state.recorded_values
         self._loaded: dict[str, tuple[str, bytes]] = {}
         self._history = History()
+        self._files = OutputFiles(state, store)
+        self._seconds = resources.settings.python_timeout
         self.last_history: Recipe | None = None  # of the worker that ended last
         self._busy = asyncio.Lock()
         self._seated = False
@@ -89,6 +93,7 @@ class PythonSession:
         self._worker = RemoteWorker(
             cluster, self._scope, self._sandboxed, self._variables, journal, self._quota
         )
+        self._worker.stored_files = self._files.contents
 
     @property
     def confinement(self) -> Confinement:
@@ -101,7 +106,25 @@ class PythonSession:
             self._vacated = False
             execution = replace(execution, output=f"[{notice('worker_gone')}]\n{execution.output}")
         reads = await asyncio.to_thread(self._digests, [*execution.opened, *execution.listed])
-        return execution, Effects(reads=reads, unconfined=not self._sandboxed)
+        remote = self._worker.changed_files if isinstance(self._worker, RemoteWorker) else None
+        output, files = await self.keep_files(execution.output, execution.failed, remote)
+        effects = Effects(reads=reads, unconfined=not self._sandboxed, files=files)
+        return replace(execution, output=output), effects
+
+    async def restore_files(self) -> None:
+        """Give a resumed run the files that it had left."""
+        if files := await asyncio.to_thread(self._files.contents):
+            await asyncio.to_thread(lambda: self.place.outputs.restore(files))
+
+    async def keep_files(
+        self, output: str, failed: bool, collect: Collect | None = None
+    ) -> tuple[str, list[OutputFile] | None]:
+        """Store what a call changed under $OUTPUT_DIR, and say so at the end of its output."""
+        files = await self._files.keep(collect or self._changed_files)
+        return with_news(output, files, failed_in_sandbox=failed and self._sandboxed), files or None
+
+    async def _changed_files(self, kept: Mapping[str, int]) -> Changes:
+        return await asyncio.to_thread(lambda: self.place.outputs.changes(kept))
 
     async def _run(self, code: str) -> Execution:
         if not self._seated:
@@ -110,7 +133,7 @@ class PythonSession:
             self._seated = True
             self._state.live.activity = ""
         await self._load_recorded()
-        execution = await self._worker.run(code, PYTHON_SECONDS)
+        execution = await self._worker.run(code, self._seconds)
         self._history.add(code, execution)
         return execution
 
@@ -118,7 +141,7 @@ class PythonSession:
         """The value of an expression as JSON, and how code reaches each of its fields."""
         async with self._busy:
             await self._run("")  # starts the worker, if no call has
-            reply = await self._worker.evaluate([f"{WHOLE}({expression})"], PYTHON_SECONDS)
+            reply = await self._worker.evaluate([f"{WHOLE}({expression})"], self._seconds)
         match reply:
             case {"values": [{"json": str(text), "fields": dict(fields)}]}:
                 with suppress(ValueError, RecursionError):
@@ -138,7 +161,7 @@ class PythonSession:
         async with self._busy:
             await self._load_recorded()
             live = self._worker.evaluate if self._seated else None
-            proof = await prove(expressions, self._history, live, self._fresh, PYTHON_SECONDS)
+            proof = await prove(expressions, self._history, live, self._fresh, self._seconds)
         return proof, await asyncio.to_thread(self._reads_of, proof)
 
     async def prove_again(self, expressions: list[str], recipe: Recipe) -> Proof:
@@ -147,7 +170,7 @@ class PythonSession:
         async def fresh(job: Json, timeout: float) -> Json:
             return _redacted(await self._fresh(job, timeout))
 
-        return await prove_again(expressions, recipe, fresh, PYTHON_SECONDS)
+        return await prove_again(expressions, recipe, fresh, self._seconds)
 
     async def _fresh(self, job: Json, timeout: float) -> Json:
         if isinstance(self._worker, RemoteWorker):
@@ -170,9 +193,9 @@ class PythonSession:
         """Run a claim's code in a fresh process."""
         await self._load_recorded()
         if isinstance(self._worker, RemoteWorker):
-            return _redacted(await self._worker.observe(code, PYTHON_SECONDS))
+            return _redacted(await self._worker.observe(code, self._seconds))
         observed = await self._resources.checkers.observe(
-            code, self.place, self._variables, self._loaded, PYTHON_SECONDS
+            code, self.place, self._variables, self._loaded, self._seconds
         )
         return _redacted(observed)
 

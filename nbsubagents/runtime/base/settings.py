@@ -134,6 +134,9 @@ class Settings(Configurable):
         allow_none=True,
         help="Disk space for one agent's scratch folder. By default half of what is free.",
     ).tag(config=True)
+    python_timeout = t.Float(
+        120, min=1, max=1e6, help="Seconds for one Python call, and for one rerun of a recipe."
+    ).tag(config=True)
     max_turns = t.Int(50, min=1, help="Model calls per agent.").tag(config=True)
     budget = t.Float(None, min=0, allow_none=True, help="Dollars per launch.").tag(config=True)
     token_budget = t.Int(10_000_000, min=1, allow_none=True, help="Tokens per launch.").tag(

@@ -54,6 +54,7 @@ def identity_of(spec: AgentSpec) -> Identity:
         "instructions": [file.text for file in launch.instructions(definition).files],
         "skills": [skill.body for skill in skills],
         "model": spec.choice.model.identity,
+        "python_timeout": _changed_python_timeout(spec),
         "working folder": scope.key(scope.cwd),
         "forked history": spec.fork_of and spec.fork_of.inherited,
         PERMISSIONS: _given_permissions(spec),
@@ -65,6 +66,13 @@ def identity_of(spec: AgentSpec) -> Identity:
     }
     digests = {name: digest(value) for name, value in parts.items() if value}
     return {"definition": definition_digest(definition), **digests}
+
+
+def _changed_python_timeout(spec: AgentSpec) -> float | None:
+    """Raising the limit must not replay the run that it had cut short."""
+    settings = spec.launch.resources.settings
+    is_default = settings.python_timeout == settings.trait_defaults("python_timeout")
+    return None if is_default or "Python" not in spec.toolset.names else settings.python_timeout
 
 
 def _given_permissions(spec: AgentSpec) -> list[object]:

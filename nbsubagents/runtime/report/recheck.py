@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from nbsubagents.execution.sandbox import sandbox_status
@@ -57,6 +58,7 @@ def recheck(
             claims,
             no_longer_backed(claims, state),
             [_checked_on(sources), *_not_checked(state, code)],
+            time.time(),
         )
     finally:
         data.release()

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import copy
+import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from nbsubagents.journal.state import RunState
@@ -28,6 +30,7 @@ from nbsubagents.schema.report import (
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import ResultType
 from nbsubagents.views.card import card_bundle
+from nbsubagents.views.outputs import Displayable, Outputs
 
 
 class Report:
@@ -133,6 +136,19 @@ class Report:
         return [base64.b64decode(plot) for plot in self._state.plots]
 
     @property
+    def outputs(self) -> list[dict[str, Any]]:
+        """All that the agent's code displayed, in order, each as a dict from MIME type to content.
+
+        Pictures are in base64, HTML is sanitised, and plotly and Altair charts come as data too.
+        In a notebook, each displays itself.
+
+        Examples
+        --------
+        >>> tables = [output for output in report.outputs if "text/html" in output]
+        """
+        return [Displayable(copy.deepcopy(output.bundle)) for output in Outputs(self._state).all]
+
+    @property
     def ok(self) -> bool:
         """Whether everything that can be checked held up.
 
@@ -185,6 +201,24 @@ class Report:
         }
         claims = [stale.get((claim.number, claim.text), claim) for claim in self.claims]
         return offer(evidence_cell(claims, self._state))
+
+    def to_html(self, path: str | os.PathLike[str]) -> Path:
+        """Write a memo: one web page, with the answer, its charts and its evidence.
+
+        The page needs no other file and no network. It replaces only a memo that nobody has edited.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, which is also returned.
+
+        Examples
+        --------
+        >>> memo = report.to_html("memo.html")
+        """
+        from nbsubagents.runtime.report.memo_file import write_memo
+
+        return write_memo(path, self._state, self._rechecked)
 
     def __str__(self) -> str:
         return self.text

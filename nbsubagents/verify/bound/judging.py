@@ -19,6 +19,9 @@ from nbsubagents.verify.bound.surroundings import Surroundings
 NO_TABLE = "*(This table could not be computed.)*"
 
 _NOT_EVALUATED = Computed(kind="nothing", fault="error", reason="The expression was not evaluated.")
+_CHART_IN_SENTENCE = unsure(
+    "A chart cannot stand in a sentence.", "Put its expression alone on a line, with no brackets."
+)
 _UNSIGNED = unsure(
     "The value is negative, and the figure has no minus sign.",
     "Write the sign or, where your words give the direction, bind the negated value: `=-change`.",
@@ -28,7 +31,8 @@ _WORST_FIRST = (Verdict.CONTRADICTED, Verdict.STALE, Verdict.UNSUPPORTED, Verdic
 
 def is_table(figure: Figure) -> bool:
     """Whether it stands for an expression alone on a line."""
-    return "\n" in figure.text or figure.text in (NO_TABLE, tables.EMPTY)
+    text = figure.text
+    return "\n" in text or text in (NO_TABLE, tables.EMPTY) or tables.names_a_chart(text)
 
 
 def described(value: Any, kind: str = "") -> str:
@@ -40,7 +44,7 @@ def described(value: Any, kind: str = "") -> str:
     if kind == "duration" and tables.is_number(value) and abs(value) < 1e13:
         return f"{'-' if value < 0 else ''}{timedelta(seconds=abs(value))}"
     if isinstance(value, str):
-        return value if kind == "date" else f"“{one_line(value, 80)}”"
+        return value if kind in ("date", "chart") else f"“{one_line(value, 80)}”"
     return shown(value) if tables.is_number(value) else "no value" if value is None else str(value)
 
 
@@ -92,6 +96,9 @@ class Judge:
             detail = outcome.reason
         elif self.fills_blanks and figure.text.startswith("#"):
             outcome = HOLDS
+        elif computed.chart:
+            is_same = figure.value in (None, computed.value)  # it has a value when judged again
+            outcome = holds_if(is_same) if is_table(figure) else _CHART_IN_SENTENCE
         elif is_table(figure):
             outcome = holds_if(figure.text == self.table_text(figure.expression, figure.decimal))
         else:
@@ -109,6 +116,7 @@ class Judge:
             detail = f"{gives} {outcome.reason}".strip()
         found = {"value": computed.value, "kind": computed.kind, "rows": computed.rows}
         found |= {"verdict": outcome.verdict, "detail": detail}
+        found["chart"] = computed.chart if is_table(figure) else None
         read = {"steps": computed.steps, "before": reading.before, "after": reading.after}
         return figure.model_copy(update={**found, **read}), outcome.advice
 
@@ -191,6 +199,8 @@ def _differ_in_sign(was: Any, now: Any) -> bool:
 
 def _change(was: Any, new: Figure) -> str:
     now: Any = new.value
+    if new.kind == "chart":
+        return "Its numbers or labels have changed."
     if isinstance(was, dict) and isinstance(now, dict) and described(was) == described(now):
         if was["columns"] != now["columns"]:
             before, after = described(was["columns"]), described(now["columns"])

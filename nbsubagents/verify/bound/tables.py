@@ -1,4 +1,4 @@
-"""Writes a computed value as a Markdown table."""
+"""Writes a computed value as a Markdown table, or names the chart that it is."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from nbsubagents.verify.bound.reading.numerals import Mark
 
 EMPTY = "*(This table is empty.)*"
 
+_CHART = re.compile(r"\*Chart(: .+)?\*")
 _MAX_CELL = 200
 _MAX_PLACES = 6
 # All that Markdown, HTML or MathJax would act on. An underscore inside a word is harmless.
@@ -33,7 +34,15 @@ def grid(kind: str, value: Any) -> tuple[list[str], list[list[Any]]]:
     return ["value"], [[item] for item in (value if kind == "list" else [value])]
 
 
+def names_a_chart(text: str) -> bool:
+    """Whether this is what `markdown` writes in a chart's place."""
+    return bool(_CHART.fullmatch(text))
+
+
 def markdown(computed: Computed, decimal: Mark) -> str:
+    if computed.chart:
+        title = inert(computed.chart.title)
+        return f"*Chart: {title}*" if title else "*Chart*"
     value: Any = computed.value
     headings, rows = grid(computed.kind, value)
     if not headings:

@@ -139,7 +139,7 @@ class _Evaluator:
             with self._clock.limit():
                 described = self._evaluate(expression)
             if (size := len(json.dumps(described))) > self._room:
-                raise Unfit("The report's tables are too large together. Show fewer rows.")
+                raise Unfit("The report's tables and charts are too large together. Show less.")
             self._room -= size
         except BaseException as error:
             described = _failure(error, self._clock, self._unloaded)

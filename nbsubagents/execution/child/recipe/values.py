@@ -11,6 +11,7 @@ import os
 from collections.abc import Iterable, Mapping, Set, ValuesView
 from typing import Any
 
+from nbsubagents.execution.child.charts import chart_of
 from nbsubagents.execution.child.optional import is_a
 
 MAX_ITEMS = 100
@@ -29,6 +30,12 @@ class Unfit(Exception):
 
 def describe(value: Any) -> Described:
     """The "kind" and "value". A table that is cut and has no fixed order also has "sorted" rows."""
+    if chart := chart_of(value):
+        return {"kind": "chart", "value": chart.signature, "chart": chart.with_picture()}
+    return _describe_data(value)
+
+
+def _describe_data(value: Any) -> Described:
     if is_a(value, "polars", "LazyFrame"):
         value = value.collect()
     elif type(value).__name__ == "DuckDBPyRelation":
@@ -53,7 +60,9 @@ def describe(value: Any) -> Described:
     is_array = isinstance(shape, tuple) and len(shape) in (1, 2)
     if is_array or isinstance(value, list | tuple | range | Set | ValuesView):
         return _sequence(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
-    raise Unfit(f"The expression gives a {type(value).__name__}, which is not a figure or a table.")
+    raise Unfit(
+        f"The expression gives a {type(value).__name__}, which is not a figure, table or chart."
+    )
 
 
 def _native(value: Any) -> Any:

@@ -1,0 +1,36 @@
+"""Charts and sanitised outputs in JupyterLab, in a saved notebook, and in a memo."""
+
+from playwright.sync_api import expect
+
+from nbsubagents.schema.outputs import PLOTLY
+
+SETUP = '''
+rows = list(range(2000))
+code = """
+import matplotlib.pyplot as plt, plotly.express as px
+fig, ax = plt.subplots()
+ax.plot(rows)
+points = px.scatter(y=rows)
+display({"text/html": "<b>kept</b><img src=away onerror='window.ran = 1'>"}, raw=True)
+"""
+painter = nbs.ScriptedModel([{"calls": [{"Python": {"code": code}}]}, "`=fig`\\n\\n`=points`"])
+'''
+
+
+def test_charts_are_visible_on_the_card_beside_it_and_in_the_memo(notebook, tmp_path):
+    notebook.run(SETUP)
+    output = notebook.run("%%agent --model painter --share rows --name drawing\nDraw.")
+    expect(output.locator(".nbs-prose img")).to_be_visible(timeout=90_000)
+    expect(output.locator(".js-plotly-plot")).to_be_visible(timeout=90_000)
+    saved = [data for out in notebook.save()["cells"][-2]["outputs"] for data in out["data"]]
+    assert PLOTLY in saved
+    assert notebook.page.evaluate("window.ran") is None
+
+    memo = tmp_path / "memo.html"
+    expect(notebook.run(f"drawing.report.to_html({str(memo)!r})")).to_contain_text("memo.html")
+    page, requests = notebook.page.context.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(memo.as_uri(), timeout=90_000)
+    expect(page.locator("figure img")).to_be_visible()
+    expect(page.locator("figure .point")).to_have_count(2000)
+    assert [url for url in requests if not url.startswith("data:")] == [memo.as_uri()]
