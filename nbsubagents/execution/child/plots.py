@@ -129,4 +129,4 @@ def _add_fallback_fonts(fonts: Any) -> None:
     if not (names and (find := getattr(manager, "_find_fonts_by_props", None))):
         return
     fallbacks = [manager.findfont(fonts.FontProperties(family=[name])) for name in names]
-    manager._find_fonts_by_props = lambda *args, **keywords: [*find(*args, **keywords), *fallbacks]
+    manager._find_fonts_by_props = lambda *args, **keywords: [*find(*args, **keywords), *fallbacks]  # noqa: SLF001
