@@ -6,13 +6,17 @@ import re
 import sys
 import tempfile
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nbsubagents.execution.cache import OwnedFolder, cache_root, link, sweep
-from nbsubagents.execution.fingerprint import cannot_copy
+from nbsubagents.execution.fingerprint import cannot_copy, settings_used
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import digest as hash_of
+
+if TYPE_CHECKING:
+    from nbsubagents.execution.child.data.packing import Setting
 
 __all__ = ["Snapshots", "digest_of", "sweep"]
 
@@ -28,13 +32,25 @@ class Snapshots:
         self._lock = threading.RLock()
         self._folder: OwnedFolder | None = None
         self._references: Counter[str] = Counter()
+        self._variants: dict[str, list[str]] = defaultdict(list)
+        self._variant_holds: Counter[str] = Counter()
         self._idle: dict[str, int] = {}  # sizes of unreferenced files, least recently used first
         self.profiles: dict[str, tuple[str, str]] = {}  # the latest digest and profile of each name
 
     def hold(self, name: str, value: object, digest: str) -> Path:
         """Write `value` unless it is there already, and keep it until `release`."""
+        from nbsubagents.execution.child.data.module_settings import present
+
         try:
-            return self.find(digest) or self._write(value, digest)
+            if not (settings := present(settings_used(digest))):
+                return self.find(digest) or self._write(value, digest, [])
+            # The same value with other settings is another file.
+            variant = hash_of([digest, [(setting.address, setting.digest) for setting in settings]])
+            path = self.find(variant) or self._write(value, variant, settings)
+            with self._lock:
+                self._variants[digest].append(variant)
+                self._variant_holds[digest] += 1
+            return path
         except OSError as error:
             raise InputError(
                 f"Cannot share {name!r}: its snapshot could not be written to {cache_root()} "
@@ -72,6 +88,13 @@ class Snapshots:
 
     def release(self, digest: str) -> None:
         with self._lock:
+            if digest in self._variants:
+                # The caller does not say which variant it had, so all stay until the last goes.
+                self._variant_holds[digest] -= 1
+                if not self._variant_holds[digest]:
+                    for variant in self._variants.pop(digest):
+                        self.release(variant)
+                return
             if digest not in self._references:
                 return
             self._references[digest] -= 1
@@ -98,16 +121,18 @@ class Snapshots:
                 self._folder.close()
             self._folder = None
             self._references.clear()
+            self._variants.clear()
+            self._variant_holds.clear()
             self._idle.clear()
 
-    def _write(self, value: object, digest: str) -> Path:
+    def _write(self, value: object, digest: str, settings: list["Setting"]) -> Path:
         from nbsubagents.execution.child.data.packing import dump
 
         path = self._path(digest)
         handle, partial = tempfile.mkstemp(dir=path.parent, suffix=".partial")
         try:
             with open(handle, "wb") as file:  # not under the lock: this may take seconds
-                dump(value, file)
+                dump(value, file, settings)
             with self._lock:
                 os.replace(partial, path)
                 return self._refer(digest)

@@ -10,6 +10,7 @@ from typing import Any
 from nbsubagents.execution.child import displays, plots
 from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.child.recipe.progress import last_announced
+from nbsubagents.execution.child.watching.notes import Look, take_log, well_formed
 from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.processes.process import Broken, Process
 from nbsubagents.schema.base import Json
@@ -31,6 +32,7 @@ class Execution:
     shown: list[Json] = field(default_factory=list)  # not yet validated; see `Shown`
     opened: list[Path] = field(default_factory=list)  # also files looked for and not found
     listed: list[Path] = field(default_factory=list)
+    looks: list[Look] = field(default_factory=list)  # all that a replay must check; untrusted
     state_lost: bool = False
     # How many top-level statements ran to their end. None if the code did not compile, or if
     # Python ended.
@@ -244,7 +246,8 @@ class Worker:
             await self._end("")
             cause = f"Python {error}" if isinstance(error, Broken) else f"{limit} and was killed"
             output = _join(*notes, process.output.take(), f"[{cause}. {STATE_LOST}]")
-            return Execution(output, failed=True, state_lost=True)
+            looks = await asyncio.to_thread(lambda: take_log(self._place.scratch))
+            return Execution(output, failed=True, looks=looks, state_lost=True)
         finally:
             alarm.cancel()
         late = clock.time() >= alarm.when()
@@ -259,6 +262,7 @@ class Worker:
         return Execution(
             opened=await asyncio.to_thread(locate, reply.get("opened")),
             listed=await asyncio.to_thread(locate, reply.get("listed"), folders=True),
+            looks=well_formed(reply.get("looks")),
             output=_join(*notes, process.output.take(), ending),
             failed=late or reply.get("failed") is not False,
             plots=[png if _is_bounded_png(png) else b"" for png in images[: displays.MAX_PICTURES]],

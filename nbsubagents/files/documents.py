@@ -160,3 +160,14 @@ def file_digest(path: Path) -> str | None:
         return None
     except UnreadableError as error:
         return digest(error.reason)
+
+
+def write_ahead_log(path: Path) -> Path | None:
+    """Where an SQLite or DuckDB database keeps its latest commits. None for any other file."""
+    with suppress(UnreadableError), open_bytes(path) as file:
+        head = file.read(16)
+        if head == b"SQLite format 3\0":
+            return path.with_name(f"{path.name}-wal")
+        if head[8:12] == b"DUCK":
+            return path.with_name(f"{path.name}.wal")
+    return None

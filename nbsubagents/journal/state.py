@@ -278,6 +278,9 @@ class RunState:
     def untracked(self) -> list[str]:
         """The kinds of input that a replay cannot check."""
         kinds = {str(effects.untracked) for effects in self.tree_effects() if effects.untracked}
+        proofs = [e for run in self.tree() for e in list(run.events) if isinstance(e, ev.Proved)]
+        for effects in (*self.tree_effects(), *(proof.effects for proof in proofs)):
+            kinds.update(effects.blind_spots)
         if any(self._server_blocks(run) for run in self.tree()):
             kinds.add("web")
         return sorted(kinds)

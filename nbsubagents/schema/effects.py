@@ -5,9 +5,35 @@ from typing import Literal
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.outputs import OutputFile, Shown
 
+# What a digest is of. The last three go by a name, in place of a path.
+Aspect = Literal[
+    "content",  # of a file, or the names in a folder
+    "kind",  # file, folder or nothing
+    "size",
+    "time",  # of the last change
+    "target",  # where the path leads, through links
+    "log",  # a database's commits that are not yet in its main file
+    "matches",  # the names that a glob pattern finds
+    "all matches",  # the same, with names that start with a dot
+    "module",
+    "setting",  # a global of one of the user's modules, as it was in the kernel
+    "skill",
+]
+BlindSpot = Literal[
+    "a check that crashed",
+    "a file whose name is not text",
+    "an attached database",
+    "child process",
+    "files outside the project",
+    "module state",
+    "network",
+    "too many files",
+]
+
 
 class FileRead(Record):
     path: str
+    aspect: Aspect = "content"
     digest: str | None = None  # None: the file was looked for and was not there
     # The first and last line shown to the model; None for the whole file.
     lines: tuple[int, int] | None = None
@@ -30,6 +56,7 @@ class Command(Record):
 
 class Effects(Record):
     reads: list[FileRead] = []
+    looks: list[FileRead] = []  # other aspects than content, which matter only to a replay
     changes: list[FileRead] = []  # each file as the call left it
     searches: list[Search] = []
     command: Command | None = None
@@ -39,3 +66,4 @@ class Effects(Record):
     untracked: Literal["shell", "web", "MCP", "user tool"] | None = None
     shown: list[Shown] | None = None  # what its code displayed
     files: list[OutputFile] | None = None  # how it changed the output folder
+    blind_spots: list[BlindSpot] = []  # more of those, which agent code had

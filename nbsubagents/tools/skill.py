@@ -9,7 +9,7 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects, FileRead
 from nbsubagents.schema.errors import ToolError, unknown
-from nbsubagents.schema.text import one_line
+from nbsubagents.schema.text import digest, one_line
 from nbsubagents.tools.base import Offer, Outcome, Tool, ToolInput
 
 
@@ -43,4 +43,10 @@ class SkillTool(Tool[SkillInput]):
         reads = []
         if self._scope.contains(path):
             reads.append(FileRead(path=self._scope.key(path), digest=file_digest(path)))
-        return Outcome(skill.render(args), effects=Effects(reads=reads))
+        looks = [FileRead(path=skill.name, aspect="skill", digest=skill_digest(skill))]
+        return Outcome(skill.render(args), effects=Effects(reads=reads, looks=looks))
+
+
+def skill_digest(skill: Skill) -> str:
+    """The same wherever the skill lies: in the project, in the user's folder or in a plugin."""
+    return digest([skill.body, skill.arguments])

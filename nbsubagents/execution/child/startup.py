@@ -19,7 +19,7 @@ def prepare(settings: Message) -> None:
     warnings.formatwarning = format_warning
     after_import("pandas", _widen_tables)
     displays.install()
-    watch.start(settings["watched"], settings["unwatched"])
+    watch.start(settings["watched"], settings["unwatched"], settings["writable"][0])
 
 
 def make_output_folder() -> None:

@@ -13,13 +13,14 @@ from nbsubagents.briefing.messages import notice
 from nbsubagents.execution import values
 from nbsubagents.execution.child.data.values import overwrite
 from nbsubagents.execution.child.recipe.whole import WHOLE
+from nbsubagents.execution.child.watching.notes import Look, well_formed
 from nbsubagents.execution.dask.worker import RemoteWorker
+from nbsubagents.execution.looks import effects_of, looks_of_check, unshown
 from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.recipe import History, prove, prove_again
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
-from nbsubagents.files.documents import file_digest, is_private
 from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
@@ -30,7 +31,7 @@ from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.access import Confinement
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.effects import Effects, FileRead
+from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.outputs import OutputFile
 from nbsubagents.schema.recipe import Proof, Recipe
@@ -78,6 +79,7 @@ class PythonSession:
         self._history = History()
         self._files = OutputFiles(state, store)
         self._seconds = resources.settings.python_timeout
+        self._looks: list[Look] = []
         self.last_history: Recipe | None = None  # of the worker that ended last
         self._busy = asyncio.Lock()
         self._seated = False
@@ -105,11 +107,10 @@ class PythonSession:
         if self._vacated:
             self._vacated = False
             execution = replace(execution, output=f"[{notice('worker_gone')}]\n{execution.output}")
-        reads = await asyncio.to_thread(self._digests, [*execution.opened, *execution.listed])
+        effects = await asyncio.to_thread(self._effects)
         remote = self._worker.changed_files if isinstance(self._worker, RemoteWorker) else None
         output, files = await self.keep_files(execution.output, execution.failed, remote)
-        effects = Effects(reads=reads, unconfined=not self._sandboxed, files=files)
-        return replace(execution, output=output), effects
+        return replace(execution, output=output), effects.model_copy(update={"files": files})
 
     async def restore_files(self) -> None:
         """Give a resumed run the files that it had left."""
@@ -135,6 +136,7 @@ class PythonSession:
         await self._load_recorded()
         execution = await self._worker.run(code, self._seconds)
         self._history.add(code, execution)
+        self._looks += well_formed(execution.looks)
         return execution
 
     async def whole_value(self, expression: str) -> tuple[object, Json]:
@@ -174,30 +176,34 @@ class PythonSession:
 
     async def _fresh(self, job: Json, timeout: float) -> Json:
         if isinstance(self._worker, RemoteWorker):
-            return await self._worker.rerun(job, timeout)
-        checkers = self._resources.checkers
-        return await checkers.rerun(self.place, self._variables, self._loaded, job, timeout)
+            reply = await self._worker.rerun(job, timeout)
+        else:
+            checkers = self._resources.checkers
+            reply = await checkers.rerun(self.place, self._variables, self._loaded, job, timeout)
+        looks = looks_of_check(reply)
+        if "perturb" not in job:  # on made-up data, code may look anywhere
+            self._looks += looks
+        return reply
 
     def _reads_of(self, proof: Proof) -> Effects:
         """Raises ToolError if the recipe read a file that cannot be evidence, such as a report."""
-        opened = list(map(Path, proof.opened))
-        for path in opened:
+        for path in map(Path, proof.opened):
             if not is_admissible(path, self._scope):
                 raise ToolError(f"It reads {self._scope.show(path)}, which cannot be evidence.")
-        reads = self._digests([*opened, *map(Path, proof.listed)])
-        # No lines: the code read these files, and the model was shown nothing of them.
-        unseen = [read.model_copy(update={"lines": (0, 0)}) for read in reads]
-        return Effects(reads=unseen, unconfined=not self._sandboxed)
+        return unshown(self._effects())
 
     async def observe(self, code: str) -> Json:
-        """Run a claim's code in a fresh process."""
+        """Run a claim's code in a fresh process. What it looked at is under "effects"."""
         await self._load_recorded()
         if isinstance(self._worker, RemoteWorker):
-            return _redacted(await self._worker.observe(code, self._seconds))
-        observed = await self._resources.checkers.observe(
-            code, self.place, self._variables, self._loaded, self._seconds
-        )
-        return _redacted(observed)
+            seen = await self._worker.observe(code, self._seconds)
+        else:
+            seen = await self._resources.checkers.observe(
+                code, self.place, self._variables, self._loaded, self._seconds
+            )
+        looks, snapshots = looks_of_check(seen), self._variables.values()
+        effects = await asyncio.to_thread(effects_of, looks, self._scope, snapshots)
+        return {**_redacted(seen), "effects": unshown(effects)}
 
     async def record(self, tool: str, value: object) -> tuple[str, ev.StoredValue] | None:
         try:
@@ -223,13 +229,11 @@ class PythonSession:
             self._loaded[name] = (stored.format, data)
             self._worker.add(name, stored.format, data)
 
-    def _digests(self, paths: list[Path]) -> list[FileRead]:
-        scope, reads = self._scope, []
-        for path in paths:
-            if scope.contains(path) and not is_private(path, scope) and scope.may_read(path):
-                with suppress(ToolError, OSError):
-                    reads.append(FileRead(path=scope.key(path), digest=file_digest(path)))
-        return reads
+    def _effects(self) -> Effects:
+        """What code has looked at since this was last asked."""
+        looks, self._looks = self._looks, []
+        effects = effects_of(looks, self._scope, self._variables.values())
+        return effects.model_copy(update={"unconfined": not self._sandboxed})
 
     def _save(self, kind: str, data: bytes) -> ev.StoredValue | None:
         """Store a value without any credential in it. Returns None if that would damage it."""

@@ -4,11 +4,12 @@ A pickle will not do: its bytes depend on set order, on which equal objects are 
 on caches, and on the line numbers of notebook cells. So this walks what pickling would walk.
 """
 
+import functools
 import io
 import pickle
 import types
 import typing
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -35,6 +36,21 @@ _CLASS_CACHES = frozenset(
 )
 # An address in scikit-learn's text vectorizers, and what SciPy's sparse matrices note when used.
 _INSTANCE_CACHES = frozenset({"_stop_words_id", "_has_sorted_indices", "_has_canonical_format"})
+# What statsmodels works out and keeps when a result is summarised or asked to predict.
+_STATSMODELS_CACHES = frozenset(
+    {
+        *("_cache", "_nobs_int", "_summary_cache", "_summary_statistics_cache", "diagn"),
+        *("het_scale", "predict_dates", "predict_end", "predict_start"),
+    }
+)
+_TREE_COUNTERS = slice(7, 11)  # in the state of scikit-learn's trees of neighbours: queries so far
+_DEFINITIONS = (
+    type,
+    types.CodeType,
+    types.FunctionType,
+    types.ModuleType,
+    type(functools.cache(len)),
+)
 _CODE_FIELDS = (
     "co_argcount",
     "co_cellvars",
@@ -52,13 +68,30 @@ _CODE_FIELDS = (
 
 def digest(value: object) -> tuple[str, int]:
     """The hash, and about how many bytes it covers. Raises whatever pickling would."""
-    walk = _Walk()
-    return walk.hash(value).hex(), walk.size
+    walker = _Walk()
+    return walker.hash(value).hex(), walker.size
+
+
+class Walked(NamedTuple):
+    digest: str
+    size: int
+    settled: str  # a hash that also leaves out what merely using the value changes
+    definitions: list[object]  # the classes, functions, code and modules within it
+
+
+def walk(value: object) -> Walked:
+    walker = _Walk()
+    exact = walker.hash(value).hex()
+    settled = _Walk(settle=True).hash(value).hex() if walker.changes_with_use else exact
+    return Walked(exact, walker.size, settled, walker.definitions)
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, *, settle: bool = False) -> None:
         self.size = 0
+        self.changes_with_use = False
+        self.definitions: list[object] = []
+        self._settle = settle
         self._packer = Packer(io.BytesIO())
         # By id. The object is kept so that its id is not used again.
         self._seen: dict[int, tuple[object, bytes]] = {}
@@ -109,6 +142,8 @@ class _Walk:
         return [(member,) for member in sorted(map(self.hash, members))]
 
     def _parts(self, value: Any) -> list[Any]:
+        if issubclass(type(value), _DEFINITIONS):
+            self.definitions.append(value)
         if (parts := describe(value) or _special_parts(value)) is not None:
             return parts
         reduced = self._packer.reducer_override(value)
@@ -126,8 +161,22 @@ class _Walk:
             state = {key: state[key] for key in sorted(state.keys() - _INSTANCE_CACHES)}
             if type(value).__module__.startswith("pandas."):
                 state.pop("_cache", None)
+        if (unused := _without_traces_of_use(value, state)) is not None:
+            self.changes_with_use = True
+            state = unused if self._settle else state
         parts = [build, arguments, state, list(items or ()), list(pairs or ())]
         return [*parts, *source_hashes(value)]
+
+
+def _without_traces_of_use(value: Any, state: Any) -> Any:
+    """None for a value whose state is not known to change when it is used."""
+    if type(state) is dict and any(
+        str(kind.__module__).startswith("statsmodels.") for kind in type(value).__mro__
+    ):
+        return {key: item for key, item in state.items() if key not in _STATSMODELS_CACHES}
+    if type(state) is tuple and is_a(value, "sklearn.neighbors", "KDTree", "BallTree"):
+        return state[: _TREE_COUNTERS.start] + state[_TREE_COUNTERS.stop :]
+    return None
 
 
 def _special_parts(value: Any) -> list[Any] | None:

@@ -15,6 +15,10 @@ _SCAN = re.compile(r" SCAN \[(.+?)(, \.\.\. \d+ other sources?)?\]$", re.MULTILI
 
 def source_hashes(value: Any) -> list[bytes]:
     """One for each local file. Empty for any other kind of value."""
+    return [_hash(path) for path in source_files(value)]
+
+
+def source_files(value: Any) -> list[Path]:
     if is_a(value, "polars", "LazyFrame"):
         scans = _SCAN.findall(value.explain(optimized=False))
         paths = [path for listed, more in scans for path in _scanned(listed, bool(more))]
@@ -22,7 +26,7 @@ def source_hashes(value: Any) -> list[bytes]:
         paths = list(map(Path, value.files))
     else:
         return []
-    return [_hash(path) for path in paths if os.path.isfile(path)]
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _scanned(listed: str, has_more: bool) -> list[Path]:

@@ -9,7 +9,8 @@ import mmap
 import os
 import pickle
 import sys
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 
@@ -18,6 +19,14 @@ from nbsubagents.processes.wire import LENGTH
 
 ALIGNMENT = 64
 _CACHED_FUNCTION = type(functools.cache(len))
+
+
+class Setting(NamedTuple):
+    """See `module_settings`."""
+
+    address: str
+    digest: str
+    value: object
 
 
 class Packer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -40,22 +49,48 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def dump(value: object, file: IO[bytes]) -> None:
+def dump(value: object, file: IO[bytes], settings: Sequence[Setting] = ()) -> None:
     packer = Packer(file)
+    spans = _write(packer, value, file)
+    places = {
+        setting.address: (setting.digest, file.tell(), _write(Packer(file), setting.value, file))
+        for setting in settings
+    }
+    footer = {"spans": spans, "modules": sorted(packer.modules), "settings": places}
+    text = json.dumps(footer).encode()
+    file.write(text + LENGTH.pack(len(text)))
+
+
+def _write(packer: Packer, value: object, file: IO[bytes]) -> list[tuple[int, int]]:
     packer.dump(value)
     spans = []
     for buffer in packer.buffers:
         file.write(bytes(-file.tell() % ALIGNMENT))
         spans.append((file.tell(), file.write(buffer.raw())))
-    footer = json.dumps({"spans": spans, "modules": sorted(packer.modules)}).encode()
-    file.write(footer + LENGTH.pack(len(footer)))
+    return spans
 
 
 def load(path: str) -> object:
+    """The value. The settings that came with it are applied to this process's modules."""
     with open(path, "rb") as file:
-        spans = _footer(file)["spans"]
+        footer = _footer(file)
         view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-    return pickle.loads(view, buffers=[view[start : start + size] for start, size in spans])
+
+    def read(at: int, spans: list[tuple[int, int]]) -> object:
+        return pickle.loads(view[at:], buffers=[view[start : start + n] for start, n in spans])
+
+    for address, (digest, at, spans) in footer.get("settings", {}).items():
+        from nbsubagents.execution.child.data import module_settings  # which imports this
+
+        if digest != module_settings.UNCOPYABLE:
+            module_settings.apply(address, digest, functools.partial(read, at, spans))
+    return read(0, footer["spans"])
+
+
+def settings(path: str) -> dict[str, str]:
+    """The digest of each setting in the file, by its address."""
+    with open(path, "rb") as file:
+        return {address: place[0] for address, place in _footer(file).get("settings", {}).items()}
 
 
 def modules(path: str) -> list[str]:
