@@ -38,7 +38,7 @@ def describe(value: Any) -> list[Any] | None:
         if issubclass(kind, numpy.dtype):
             return ["dtype", repr(value)]
     if is_a(value, "pandas", "DataFrame", "Series"):
-        extras = {name: getattr(value, name, None) for name in value._metadata}  # noqa: SLF001
+        extras = {name: getattr(value, name, None) for name in value._metadata}
         data = _pandas_columns(value) if value.ndim == 2 else _pandas_values(value)
         return [kind, value.axes, value.attrs, extras, data]
     if is_a(value, "pandas", "Index"):
@@ -89,7 +89,7 @@ def _pandas_columns(frame: Any) -> list[Any]:
     """Describe a frame column by column, so that pandas' own blocks leave no mark."""
     columns: dict[int, Any] = {}
     others: dict[int, Any] = {}
-    for block in frame._mgr.blocks:  # noqa: SLF001
+    for block in frame._mgr.blocks:
         positions, values = block.mgr_locs.as_array.tolist(), block.values
         if is_a(values, "numpy", "ndarray") and values.dtype.kind in "biufc":
             columns.update(zip(positions, _numeric_block(values), strict=True))
