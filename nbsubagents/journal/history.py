@@ -1,13 +1,15 @@
 """The Messages API's conversation, derived from a run's events.
 
-It only grows, unless an endpoint refuses it and takes a lighter one: a note then records the trim.
+It only grows, until one of two events begins another. A full context is compacted. A history that
+an endpoint refuses for any other reason is trimmed, and a note records the trim.
 """
 
 from collections.abc import Iterator
 
+from nbsubagents.journal.fitting import tokens_in
 from nbsubagents.journal.mending import mended, overtaken_server_calls
 from nbsubagents.journal.state import RunState
-from nbsubagents.journal.trimming import STEPS, size, trimmed
+from nbsubagents.journal.trimming import STEPS, trimmed
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 
@@ -15,8 +17,6 @@ from nbsubagents.schema.base import Json
 def history(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
     """The conversation as it happened, or as it would be after one more `trim`."""
     messages = list(state.prompt.inherited) if state.prompt else []
-    # A fork's own brief says nothing of the data or the project. Its first message does.
-    brief = list(messages[0]["content"]) if messages else []
     news: list[Json] = []
 
     def add_user_blocks(blocks: list[Json]) -> None:
@@ -26,18 +26,26 @@ def history(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
     for event in list(state.events):
         if isinstance(event, ev.Told):
             add_user_blocks(event.content)
-            if event.origin == "brief":
-                brief += event.content
-            elif event.origin in ("user", "parent"):
+            if event.origin in ("user", "parent"):
                 news = event.content
         elif isinstance(event, ev.Replied) and event.content:
             messages.append({"role": "assistant", "content": event.content})
             calls = [state.calls[b["id"]] for b in event.content if b["type"] == "tool_use"]
             if results := [_result_block(call.result) for call in calls if call.result]:
                 add_user_blocks(results)
+        elif isinstance(event, ev.Compacted):
+            messages = list(event.messages)
         elif isinstance(event, ev.Noted) and event.trim:
-            messages = trimmed(messages, event.trim, brief, news)
-    return trimmed(messages, trim, brief, news) if trim else messages
+            messages = trimmed(messages, event.trim, brief_blocks(state), news)
+    return trimmed(messages, trim, brief_blocks(state), news) if trim else messages
+
+
+def brief_blocks(state: RunState) -> list[Json]:
+    """The brief and all that came with it."""
+    # A fork's own brief says nothing of the data or the project. Its first message does.
+    inherited = state.prompt.inherited[:1] if state.prompt else []
+    own = [e.content for e in list(state.events) if isinstance(e, ev.Told) and e.origin == "brief"]
+    return [block for blocks in [*(m["content"] for m in inherited), *own] for block in blocks]
 
 
 def history_to_send(state: RunState, trim: ev.Trim | None = None) -> list[Json]:
@@ -49,28 +57,38 @@ def has_overtaken_server_call(state: RunState) -> bool:
     return has_web and bool(overtaken_server_calls(history(state)))
 
 
-def was_full(state: RunState, usable_tokens: int | None) -> bool:
-    """Whether the run left its context too full to go on with. The window may have grown since."""
-    events = list(state.events)
-    replies = [event for event in events if isinstance(event, ev.Replied) and event.content]
-    endings = [event for event in events if isinstance(event, ev.Finished)]
-    if not replies or not endings:
-        return False
-    last = replies[-1]
-    if usable_tokens is None or last.stop_reason == "model_context_window_exceeded":
-        return endings[-1].limit == "context"
-    # Usage that is summed over the API's own rounds says nothing about the size.
-    summed = any(block["type"].endswith("_tool_result") for block in last.content)
-    return (last.context_tokens or (0 if summed else last.usage.total_tokens)) > usable_tokens
+def counted_tokens(state: RunState) -> int | None:
+    """The endpoint's count for the latest reply, plus an estimate of all that has come since.
 
-
-def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.Noted]:
-    """The trims that would change the history, mildest first, each as the note that records it.
-
-    To make room, a trim must free half of what could be freed, or the context would fill at once.
+    It is None if the endpoint has not counted this history.
     """
-    before = whole = history(state)
-    enough = (size(whole) + size(history(state, "turns"))) / 2
+    unread = 0
+    for event in reversed(state.events):
+        if isinstance(event, ev.Told | ev.ToolFinished):
+            unread += tokens_in(event.content)
+        elif isinstance(event, ev.Compacted):
+            break
+        elif isinstance(event, ev.Replied) and event.content:
+            # Usage that is summed over the API's own rounds says nothing about the size.
+            is_summed = any(block["type"].endswith("_tool_result") for block in event.content)
+            is_usable = event.usage.prompt_tokens and not is_summed
+            counted = event.context_tokens or (event.usage.total_tokens if is_usable else 0)
+            return counted + unread if counted else None
+    return None
+
+
+def is_cut_by_window(state: RunState) -> bool:
+    """Whether the latest reply of this history ran into the end of the context window."""
+    kinds = (
+        event for event in reversed(state.events) if isinstance(event, ev.Replied | ev.Compacted)
+    )
+    latest = next(kinds, None)
+    return isinstance(latest, ev.Replied) and latest.stop_reason == "model_context_window_exceeded"
+
+
+def trims(state: RunState, reason: str) -> Iterator[ev.Noted]:
+    """The trims that would change the history, mildest first, each as the note that records it."""
+    before = history(state)
     left_out: list[str] = []
     for step, words in STEPS.items():
         after = history(state, step)
@@ -80,12 +98,11 @@ def trims(state: RunState, reason: str, *, to_make_room: bool) -> Iterator[ev.No
         left_out = [words] if step == "turns" else [*left_out, words]
         if step == "images" and STEPS["older_images"] in left_out:
             left_out.remove(STEPS["older_images"])
-        if size(after) <= enough or not to_make_room:
-            text = (
-                f"To go on, this was dropped from what the model sees: {'; '.join(left_out)}. "
-                f"The transcript still has it all. {reason}"
-            )
-            yield ev.Noted(text=text, trim=step)
+        text = (
+            f"To go on, this was dropped from what the model sees: {'; '.join(left_out)}. "
+            f"The transcript still has it all. {reason}"
+        )
+        yield ev.Noted(text=text, trim=step)
 
 
 def closed_history(state: RunState, placeholder: str) -> list[Json]:

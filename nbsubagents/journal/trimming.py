@@ -1,5 +1,7 @@
 """Lighter forms of a history, for when an endpoint will not take the whole of it.
 
+A full context is compacted instead, and comes here only if that has failed.
+
 Each step leaves out what the steps before it did, and one thing more. Thinking goes first, since
 any other change would break its signatures. A journal names the step that was taken, so what a
 step does is part of the stored format.
@@ -14,7 +16,6 @@ from nbsubagents.schema.events import Trim
 
 _IMAGES_KEPT = 8
 _CHARS_KEPT = 600
-_CHARS_PER_IMAGE = 4000
 _NO_IMAGE = text_block("\n[An image was left out here.]\n")
 _NO_WEB = text_block("[Web results were left out here.]")
 _NO_CALLS = text_block("[Tool calls and their results were left out here.]")
@@ -45,17 +46,6 @@ def trimmed(messages: list[Json], step: Trim, brief: list[Json], news: list[Json
         if name == step:
             break
     return messages
-
-
-def size(value: object) -> int:
-    """Roughly how much of a context this takes, in characters."""
-    if isinstance(value, list):
-        return sum(map(size, value))
-    if isinstance(value, dict):
-        if value.get("type") == "image":
-            return _CHARS_PER_IMAGE
-        return sum(size(part) for key, part in value.items() if key != "role")
-    return len(value) if isinstance(value, str) else 1
 
 
 def _each_block(messages: list[Json], change: Callable[[Json], Json | None]) -> list[Json]:

@@ -135,6 +135,22 @@ class Replied(BaseEvent):
     context_tokens: int | None = None  # given when `usage` is a sum over the API's own rounds
 
 
+class Compacted(BaseEvent):
+    """The context was nearly full, so a fresh history begins here."""
+
+    type: Literal["compacted"] = "compacted"
+    hand_over: str = ""  # empty if there was too little to hand over
+    tokens: int  # about how long the next request would have been
+    is_cut: bool = False  # whether results that were still unread had to be cut to fit
+    messages: list[Json]  # the fresh history
+
+    @property
+    def summary(self) -> str:
+        steps = ["it went on from a hand-over"] if self.hand_over else []
+        steps += ["its latest results were cut to fit"] if self.is_cut else []
+        return f"at about {self.tokens:,} tokens, {', and '.join(steps)}."
+
+
 class ToolStarted(BaseEvent):
     type: Literal["tool_started"] = "tool_started"
     call: str
@@ -212,6 +228,7 @@ Event = Annotated[
     | Resumed
     | Told
     | Replied
+    | Compacted
     | ToolStarted
     | ToolFinished
     | Claimed

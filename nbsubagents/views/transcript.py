@@ -54,6 +54,8 @@ def latest_steps(run: RunState, count: int) -> list[TranscriptLine]:
 def _steps(event: ev.Event, run: RunState) -> Iterator[TranscriptLine]:
     if isinstance(event, ev.Told) and event.origin != "brief":
         yield _message(_SENDERS[event.origin], event.text or text_of(event.content))
+    elif isinstance(event, ev.Compacted):
+        yield TranscriptLine("Compacted", event.summary, event.hand_over or event.summary)
     elif isinstance(event, ev.Replied):
         if said := text_of(event.content).strip():
             yield _message("Said", said)

@@ -144,9 +144,10 @@ def test_an_entry_gives_its_own_sizes(make_agents, api):
     small = {"base_url": api.url, "context_window": 12_000}
     endpoints = {"small": small, "terse": {**small, "max_output_tokens": 500}}
     api.on("go", Turn([LOOK], usage={"input_tokens": 11_000}), "So far.")
-    assert ended(make_agents(endpoints=endpoints).spawn("go", model="small")) == "limited"
+    assert ended(run := make_agents(endpoints=endpoints).spawn("go", model="small")) == "done"
+    assert "Compacted before turn 2" in card(run)
     ended(make_agents(endpoints=endpoints, max_output_tokens=700).spawn("go", model="terse"))
-    assert [request["max_tokens"] for request in api.requests] == [4000, 4000, 500, 500]
+    assert [request["max_tokens"] for request in api.requests] == [4000] * 3 + [500] * 3
 
 
 @pytest.mark.parametrize("size", ["32k", 0, True, 1.5])

@@ -6,7 +6,7 @@ import random
 import pytest
 from PIL import Image
 
-from tests.support.api import Turn, call, last_message, text, thinking
+from tests.support.api import call, last_message, text, thinking
 from tests.support.api_answers import card, ended, found, refusal, search
 
 LOOK = call("Glob", pattern="*")
@@ -81,28 +81,26 @@ def test_thinking_that_is_bound_elsewhere_is_dropped_once(agents, api):
     assert "dropped from what the model sees: its earlier thinking." in card(run)
 
 
-@pytest.mark.parametrize("how", ["refused", "counted", "stop reason"])
-def test_tell_makes_room_in_a_full_context(make_agents, api, how):
-    reads = [[call("page")]] * 3 + [[search(1), found(1), call("page")]]
-    last = {
-        "refused": "Never given.",
-        "counted": Turn([text("So far.")], usage={"input_tokens": 190_000}),
-        "stop reason": Turn([text("So f")], "model_context_window_exceeded"),
-    }[how]
-    if how == "refused":
-        full = refusal("prompt is too long: 201000 tokens > 200000 maximum")
-        api.objects = lambda request: full if len(sent(request)) > 70_000 else None
-    api.on("go", *reads, last, "Done.")
-    settings = {"model": "claude-haiku-4-5", "allow": ["WebSearch"]}
-    run = make_agents(**settings).spawn("go", extra_tools=[page])
-    assert ended(run) == ("done" if how == "counted" else "limited")
-    resumed = make_agents(**settings).runs[run.id].tell("Finish.")
-    assert ended(resumed) == "done"
-    assert trims(resumed) == ["older_results"]
-    assert sent(api.requests[-1]).count("START") == 4
-    assert len(sent(api.requests[-1])) < 25_000
-    assert "Finish." in last_message(api.requests[-1])
-    assert make_agents(**settings).runs[run.id].events == resumed.events
+def test_a_context_that_is_full_even_when_compacted_ends_the_run_and_tell_goes_on(agents, api):
+    refuse(api, "Long words", "prompt is too long")
+    api.on("go", [text("Long words"), LOOK])
+    run = agents.spawn("go")
+    assert ended(run) == "limited"
+    assert "even when compacted" in run.error
+    api.on("go", "Done.")
+    assert run.tell("Finish.").wait().text == "Done."
+    assert trims(run) == ["turns"]
+
+
+def test_web_results_and_older_long_results_go_before_the_calls_do(agents, api):
+    api.on("go", [call("page")], [search(1), found(1), call("page")], "Plums.", "Done.")
+    run = agents.spawn("go", extra_tools=[page], allow="WebSearch")
+    run.wait()
+    refuse(api, "encrypted_content", "Code 17.")
+    assert run.tell("Finish.").wait().text == "Done."
+    assert trims(run) == ["older_results"]
+    assert sent(api.requests[-1]).count("START") == 2
+    assert len(sent(api.requests[-1])) < 5000
 
 
 @pytest.mark.parametrize(("bad", "trim"), [("START", "calls"), ("Odd words", "turns")])

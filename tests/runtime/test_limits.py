@@ -39,12 +39,6 @@ def test_a_deadline_keeps_what_was_found(agents, api):
     assert "time limit" in run.error
 
 
-def test_a_nearly_full_context_ends_in_limited(agents, api):
-    api.on("go", Turn(FOR_EVER, usage={"input_tokens": 950_000}), "Half done.")
-    run = ended(agents.spawn("go"))
-    assert (run.status, run.report.text) == ("limited", "Half done.")
-
-
 @pytest.mark.parametrize(
     ("limit", "calls"), [({"budget": 4.01}, 201), ({"token_budget": 220_001}, 201)], ids=str
 )

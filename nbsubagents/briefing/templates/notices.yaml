@@ -14,6 +14,11 @@ empty: Your message was empty. Write your report now.
 wrap_up: >-
   You have reached a limit, and this is your last turn. Call no tool. Report what you have found so
   far, and what is left to do.
+result_follows: You will get this result after your hand-over.
+hand_over_again: No tool can run now. Answer with the text of the hand-over, and nothing else.
+hand_over_title: "My hand-over, written when my context was full:"
+no_hand_over: "I wrote no notes on my latest work. These were my latest calls:"
+earlier_messages: "You have read these messages already, and they still hold. The oldest is first."
 worker_gone: >-
   Your Python worker was restarted. Shared variables are as they were at the start; every variable
   and scratch file that you made is gone.

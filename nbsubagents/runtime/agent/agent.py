@@ -99,8 +99,6 @@ class Agent:
         reserved = int(turns >= _FEWEST_TURNS_FOR_WRAP_UP)
         for turns_left in reversed(range(turns)):
             limit = out_of_turns if turns_left < reserved else None
-            if self._model.context_nearly_full:
-                limit = LimitReached("context", "Its context is nearly full.")
             if not replies.is_paused:
                 control.read_inbox()
                 if limit:

@@ -3,13 +3,23 @@
 import asyncio
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import count
 
-from nbsubagents.journal.history import has_overtaken_server_call, history_to_send, trims, was_full
+from nbsubagents.journal.history import (
+    counted_tokens,
+    has_overtaken_server_call,
+    history_to_send,
+    trims,
+)
+from nbsubagents.journal.mending import mended
 from nbsubagents.models.base import REFUSALS, ModelError, Reply, Request
 from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.models.replies import tidy
+from nbsubagents.runtime.agent.compaction import Compactor
 from nbsubagents.runtime.agent.prompt import request_body
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.budget import LimitReached
@@ -27,6 +37,7 @@ TOTAL_WAIT = 300.0
 # A server that is busy will be free again; one that cannot be reached probably will not.
 TRIES_WHEN_UNREACHABLE = 5
 _CACHE_WAIT = 60.0
+_MOST_COMPACTIONS_A_CALL = 6  # each takes a quarter off a history that was refused as too long
 _STREAMED_CHARS = 2000
 _TELL_GOES_ON = "`tell` goes on, with less of the history if that is what it takes."
 _NO_ROOM = (
@@ -46,12 +57,8 @@ class ModelCaller:
         self._model = spec.choice.model
         self._live = control.state.live
         self._opens_cache: asyncio.Event | None = None
-        self._context_tokens: int | None = None  # until the first reply since it started or resumed
-
-    @property
-    def context_nearly_full(self) -> bool:
-        usable = self._model.usable_tokens
-        return usable is not None and (self._context_tokens or 0) > usable
+        self._compactor = Compactor(control, spec, self._ask_aside)
+        self._is_first = True  # until the first reply since the run started or resumed
 
     async def call(self) -> Reply:
         """Get the next reply, and record it."""
@@ -62,6 +69,7 @@ class ModelCaller:
             self._live.activity = "waiting for its turn"
             async with self._slots:
                 self._live.queued = False
+                await self._compactor.keep_room()
                 return await self._call_until_taken()
         finally:
             self.began("")
@@ -78,12 +86,9 @@ class ModelCaller:
             with suppress(TimeoutError):
                 await asyncio.wait_for(launch.prefix_cached.wait(), _CACHE_WAIT)
 
-    def _request(self, trim: ev.Trim | None) -> Request:
+    def _request(self, messages: list[Json]) -> Request:
         state = self._control.state
         assert state.prompt is not None
-        if has_overtaken_server_call(state):
-            self._control.note("A web call was not run, because a message came first.", "info")
-        messages = history_to_send(state, trim)
         body = request_body(self._spec, state.prompt.system, state.prompt.tools, messages)
         latest = next(e for e in reversed(state.events) if isinstance(e, ev.Told | ev.ToolFinished))
         origin = latest.origin if isinstance(latest, ev.Told) else "tools"
@@ -93,37 +98,67 @@ class ModelCaller:
     async def _call_until_taken(self) -> Reply:
         """Offer lighter and lighter histories, if the endpoint will not take the whole one.
 
-        In mid-run that is done only for size, images and thinking. A full context or an unknown
-        refusal ends the run, so that the user decides, by `tell`, whether to go on with less.
+        In mid-run that is done only for size, images and thinking. Any other refusal that is left
+        after compacting ends the run, so that the user decides, by `tell`, to go on with less.
         """
-        state, is_first = self._control.state, self._context_tokens is None
+        state, is_first = self._control.state, self._is_first
         try:
-            if is_first and was_full(state, self._model.usable_tokens):
-                raise ModelError("Its context was full.", "context_full")
-            return await self._call_until_whole()
+            return await self._call_until_it_fits()
         except ModelError as error:
             refusal = error
         is_full = refusal.kind == "context_full"
         if refusal.kind == "content_refused" or (is_first and refusal.kind in REFUSALS):
-            for note in trims(state, str(refusal), to_make_room=is_full):
+            for note in trims(state, str(refusal)):
                 try:
-                    return await self._call_until_whole(note)
+                    return await self._take_turn(note)
                 except ModelError as error:
                     if error.kind not in REFUSALS:
                         raise
                     refusal, is_full = error, error.kind == "context_full"
         if is_full and not is_first:
-            raise LimitReached("context", f"Its context is full. {refusal}")
+            raise LimitReached("context", f"Its context is full, even when compacted. {refusal}")
         if refusal.kind == "refused" and not is_first:
             raise ModelError(f"{refusal} {_TELL_GOES_ON}")
         raise ModelError(f"{refusal} {_NO_ROOM}") if is_full else refusal
 
-    async def _call_until_whole(self, trimming: ev.Noted | None = None) -> Reply:
-        request = self._request(trimming.trim if trimming else None)
+    async def _call_until_it_fits(self) -> Reply:
+        """The window may be unknown, and the size of a request is only an estimate."""
+        for _ in range(_MOST_COMPACTIONS_A_CALL):
+            try:
+                return await self._take_turn()
+            except ModelError as error:
+                if error.kind != "context_full" or not await self._compactor.make_room():
+                    raise
+        return await self._take_turn()
+
+    async def _take_turn(self, trimming: ev.Noted | None = None) -> Reply:
+        state = self._control.state
+        if has_overtaken_server_call(state):
+            self._control.note("A web call was not run, because a message came first.", "info")
+        messages = history_to_send(state, trimming.trim if trimming else None)
+        return await self._call_until_whole(self._request(messages), partial(self._keep, trimming))
+
+    def _keep(self, trimming: ev.Noted | None, reply: Reply) -> None:
+        self._is_first = False
+        if trimming:  # only now that it has helped, so nothing is dropped in vain
+            self._control.record(trimming.model_copy(update={"at": time.time()}))
+        for warning in reply.warnings:
+            self._control.note(warning)
+        self._record(reply)
+
+    async def _ask_aside(self, messages: list[Json]) -> Reply:
+        """A call that is paid for like any other, but is no turn and joins no history."""
+
+        def record_cost(reply: Reply) -> None:
+            self._record(replace(reply, content=[], stop_reason="hand_over"))
+
+        return await self._call_until_whole(self._request(mended(messages)), record_cost)
+
+    async def _call_until_whole(self, request: Request, record: Callable[[Reply], None]) -> Reply:
         waited, unreachable = 0.0, 0
         for attempt in count():
             try:
-                return await self._attempt(request, trimming)
+                return await self._attempt(request, record)
             except ModelError as error:
                 if error.kind not in ("busy", "unreachable"):
                     raise
@@ -145,7 +180,7 @@ class ModelCaller:
             await asyncio.sleep(wait)
         raise AssertionError
 
-    async def _attempt(self, request: Request, trimming: ev.Noted | None) -> Reply:
+    async def _attempt(self, request: Request, record: Callable[[Reply], None]) -> Reply:
         budget = self._budget
         prompt_tokens = self._most_prompt_tokens(request.body)
         dollars = self._model.worst_cost(prompt_tokens, request.body["max_tokens"])
@@ -162,19 +197,14 @@ class ModelCaller:
                 if error.usage.total_tokens:
                     self.broke_off(error.usage)
                 raise
-            self._context_tokens = reply.context_tokens or reply.usage.total_tokens
             tidy(reply, self._control.state.calls)
-            if trimming:  # only now that it has helped, so nothing is dropped in vain
-                self._control.record(trimming.model_copy(update={"at": time.time()}))
-            for warning in reply.warnings:
-                self._control.note(warning)
-            self._record(reply)
+            record(reply)  # while the reservation holds, so the next call sees what was spent
             return reply
 
     def _most_prompt_tokens(self, body: Json) -> int:
         # Numbers and non-Latin text take several times the tokens that the estimate gives.
-        if self._context_tokens:
-            return self._context_tokens + 4 * count_tokens(body["messages"][-1])
+        if counted := counted_tokens(self._control.state):
+            return counted + 3 * count_tokens(body["messages"][-1])
         return 4 * count_tokens([body["system"], body["tools"], body["messages"]])
 
     def _record(self, reply: Reply) -> None:

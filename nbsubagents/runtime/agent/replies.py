@@ -11,7 +11,17 @@ from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.schema.errors import SubagentsError
 
 _MOST_STUMBLES = 3
-_OUTPUT_LIMIT = "Its replies kept running into the output limit, which `max_output_tokens` sets."
+# For each way in which a reply is cut off: the limit, and the error if it keeps happening.
+_CUT_OFF = {
+    "max_tokens": (
+        "max_tokens",
+        "Its replies kept running into the output limit, which `max_output_tokens` sets.",
+    ),
+    "model_context_window_exceeded": (
+        "context",
+        "Its context is full: its replies kept running into the end of the window.",
+    ),
+}
 
 
 class Replies:
@@ -34,12 +44,10 @@ class Replies:
         reason, calls, said = reply.stop_reason, reply.call_ids, text_of(reply.content)
         self._text = self._text + said if self._continues else said.lstrip() or self._text
         has_words, self._was_cut = self._continues or bool(said.strip()), self._continues
-        self._continues = reason == "max_tokens" and has_words and not calls
+        self._continues = reason in _CUT_OFF and has_words and not calls
         self.is_paused = reason == "pause_turn" and not calls
         if reason == "refusal":
             raise SubagentsError(f"The model declined to go on. {reply.detail}".strip())
-        if reason == "model_context_window_exceeded":
-            raise LimitReached("context", "Its context is full.")
         is_whole = reason in ("end_turn", "stop_sequence", "tool_use") and not calls
         self.is_report = is_whole and (has_words or awaits_children)
         if self.is_report or (reason == "tool_use" and calls):
@@ -47,9 +55,9 @@ class Replies:
             return "run tools" if calls else "report"
         if is_whole:
             self._stumble(SubagentsError("The model ended without writing a report."), "empty")
-        elif reason == "max_tokens":
+        elif reason in _CUT_OFF:
             prompt.close_open_calls(self._control, notice("call_cut"))
-            self._stumble(LimitReached("max_tokens", _OUTPUT_LIMIT), None if calls else "continue")
+            self._stumble(LimitReached(*_CUT_OFF[reason]), None if calls else "continue")
         elif calls or reason == "schema_enforcement_failed":
             prompt.close_open_calls(self._control, notice("call_unexpected"))
             self._stumble(SubagentsError(f"The model's replies could not be used ({reason})."))
