@@ -1,6 +1,7 @@
 """An agent's children: launching them, hearing from them, and ending them."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -21,6 +22,10 @@ from nbsubagents.schema.report import Findings, Status
 from nbsubagents.tools.base import Outcome
 from nbsubagents.tools.delegation import AgentInput
 
+# A report waits this long for another, so that one turn of the parent's reads them both.
+GATHER_SECONDS = 3.0
+LONGEST_GATHER_SECONDS = 15.0
+
 
 class Children:
     """`run_agent` does the work of one child, as it does that of this agent."""
@@ -38,6 +43,7 @@ class Children:
         self._run_agent = run_agent
         # The children whose reports are still to come, each with the task that will deliver it.
         self._awaited: dict[RunControl, asyncio.Task[None]] = {}
+        self._last_report_at = float("-inf")
 
     def is_busy(self) -> bool:
         """Whether a report is to come. A child that the user has resumed is awaited from here."""
@@ -118,6 +124,7 @@ class Children:
         async def deliver() -> None:
             await child.finished()
             del self._awaited[child]
+            self._last_report_at = time.monotonic()
             self._control.post(
                 ev.Told(origin="child", content=[text_block(child_report(child.state))])
             )
@@ -133,6 +140,19 @@ class Children:
         self._control.state.live.activity = "waiting for its agents"
         with self._session.idle():
             await self._control.wait_for_mail()
+            # A script has a turn written for each report, and would lose its place.
+            if self._spec.choice.model.driver == "api":
+                await self._gather_reports()
+
+    async def _gather_reports(self) -> None:
+        """Wait on while reports keep coming, since each waking costs the agent a turn."""
+        latest = time.monotonic() + LONGEST_GATHER_SECONDS
+        while self._awaited:
+            seconds = min(self._last_report_at + GATHER_SECONDS, latest) - time.monotonic()
+            if seconds <= 0:
+                return
+            deliveries = self._awaited.values()
+            await asyncio.wait(deliveries, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     async def send(self, to: str, message: str) -> Outcome:
         parent = self._control.parent
