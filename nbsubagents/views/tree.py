@@ -58,6 +58,19 @@ def label_of(entry: Entry) -> str:
     return one_line(entry.label if item is None else item, 80)
 
 
+def verdicts_of(run: RunState) -> str:
+    """How the checks of a run that has ended came out."""
+    verdicts = words.tally(claim.verdict for claim in run.claims)
+    if unchecked := run.findings.unchecked:
+        verdicts.append(("unchecked", len(unchecked)))
+    # The column is narrow, so bad news comes first.
+    verdicts.sort(key=lambda pair: pair[0] == Verdict.REPRODUCED)
+    parts = [f"{count} {verdict}" for verdict, count in verdicts]
+    if failures := run.findings.failures:
+        parts.insert(0, f"{plural(len(failures), 'check')} not met")
+    return ", ".join(parts) or "no claims"
+
+
 def walk(entries: Sequence[Entry], depth: int = 0) -> Iterator[tuple[Entry, int]]:
     """Each entry and its descendants, with their depth. A batch is not opened."""
     for entry in entries:
@@ -126,15 +139,7 @@ class Row:
         [run] = self.runs
         if not (finished := run.finished):
             return words.activity(run)
-        verdicts = words.tally(claim.verdict for claim in run.claims)
-        if unchecked := finished.findings.unchecked:
-            verdicts.append(("unchecked", len(unchecked)))
-        # The column is narrow, so bad news comes first.
-        verdicts.sort(key=lambda pair: pair[0] == Verdict.REPRODUCED)
-        parts = [f"{count} {verdict}" for verdict, count in verdicts]
-        if failures := finished.findings.failures:
-            parts.insert(0, f"{plural(len(failures), 'check')} not met")
-        return one_line(finished.error or ", ".join(parts) or "no claims", 120)
+        return one_line(finished.error or verdicts_of(run), 120)
 
     @property
     def opened(self) -> "Card | Tree":

@@ -3,8 +3,9 @@
 import re
 from functools import partial
 
+from nbsubagents.journal.listing import listed_runs
 from nbsubagents.jupyter.display.displays import Displays
-from nbsubagents.jupyter.magics import listings
+from nbsubagents.jupyter.magics import listings, stored_runs
 from nbsubagents.jupyter.magics.flags import take_value
 from nbsubagents.jupyter.magics.listings import say, show
 from nbsubagents.jupyter.magics.login import log_in
@@ -20,7 +21,7 @@ from nbsubagents.schema.text import plural
 from nbsubagents.views.tables import table_bundle, usage_bundle
 
 NAMED_COMMANDS = ("show", "wait", "stop", "tell")
-COMMANDS = (*NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
+COMMANDS = (*NAMED_COMMANDS, "list", "types", "usage", "login", "trust", "doctor", "clean")
 _KEEP_DAYS = 30
 
 
@@ -29,7 +30,9 @@ def find(agents: Subagents, name: str | None) -> Run | Batch:
     launched = agents.runs.launched
     if not name:
         if not launched:
-            raise InputError("Nothing has been launched in this kernel. Name a stored run.")
+            raise InputError(
+                "Nothing has been launched in this kernel. Name a stored run: see `%agents list`."
+            )
         return launched[-1]
     held = frontend.current().variables().get(name)
     if isinstance(held, Run | Batch):
@@ -44,13 +47,23 @@ class Commands:
     def carry_out(self, line: str) -> None:
         command, rest = [*line.split(maxsplit=1), "", ""][:2]
         if not command:
-            self._displays.show_tree(self._agents)
+            self._overview()
         elif command not in COMMANDS:
             raise InputError(unknown("subcommand", command, COMMANDS))
         elif rest and command in ("types", "usage"):
             raise InputError(f"`%agents {command}` takes nothing after it.")
         else:
             getattr(self, f"_{command}")(rest.strip())
+
+    def _overview(self) -> None:
+        earlier = stored_runs.earlier_runs_bundle(self._runs)
+        if self._runs.launched or not earlier:
+            self._displays.show_tree(self._agents)
+        if earlier:
+            show(earlier)
+
+    def _list(self, words: str) -> None:
+        show(stored_runs.list_bundle(self._runs, words))
 
     def _chosen(self, name: str) -> list[Run | Batch]:
         return [find(self._agents, name)] if name else self._runs.launched
@@ -130,6 +143,7 @@ class Commands:
             raise InputError("`%agents clean` takes --days N or --all.")
         days = 0 if match[1] else float(match[2] or _KEEP_DAYS)
         cleaned = clean(self._runs, days)
+        listed_runs(self._runs.store)  # so that the index keeps no text of the removed runs
         age = f" older than {days:g} days" if days else ""
         kept = f" Kept {plural(cleaned.with_work, 'run')} with work in a worktree."
         say(

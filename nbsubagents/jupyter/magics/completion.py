@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any, get_args
 
 from IPython.core import completer
@@ -19,6 +20,7 @@ from nbsubagents.schema.brief import Effort
 from nbsubagents.schema.errors import SubagentsError
 
 _MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?(%%?(?:agents?|spawn|verify))\s(.*)$")
+_MOST_RUNS = 100
 _TAKE_VARIABLES = ("--share", "--each", "--returns", "--check", "--extra-tools")
 _CHOICES = {
     "--model": (*NEWEST, "local", "human"),
@@ -53,7 +55,9 @@ def _replacements(agents: Subagents, line: str, token: str) -> list[str]:
 
 def _candidates(agents: Subagents, magic: str, earlier: list[str], word: str) -> Iterable[str]:
     if magic == "%verify" or (magic == "%agents" and len(earlier) == 1):
-        return agents.runs if magic == "%verify" or earlier[0] in NAMED_COMMANDS else ()
+        if magic == "%agents" and earlier[0] not in NAMED_COMMANDS:
+            return ()
+        return islice(agents.runs.handles().starting_with(word), _MOST_RUNS)
     if magic == "%agents":
         return () if earlier else COMMANDS
     flag = earlier[-1] if earlier and earlier[-1] not in SWITCHES else ""

@@ -58,6 +58,7 @@ class SubagentMagics(Magics):
     def agents(self, line: str) -> None:
         """The live tree of this kernel's agents, or one of these:
 
+        list [words]        stored runs, newest first; words search their briefs and reports
         show NAME           the card of a run, stored ones too
         wait [NAME]         wait for one run or batch, or for all
         stop [NAME]         stop one, or all

@@ -1,16 +1,19 @@
 """`Subagents.runs`: this kernel's runs and the stored ones, by name or id."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from nbsubagents.journal.journal import Journal
+from nbsubagents.journal.listing import Listed, listed_runs
 from nbsubagents.journal.store import Store
 from nbsubagents.runtime.api.batch import Batch, controls_of
+from nbsubagents.runtime.api.handles import Handles
 from nbsubagents.runtime.api.run import Run
 from nbsubagents.runtime.base import names
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.schema.errors import InputError, unknown
+from nbsubagents.schema.errors import InputError
 
 
 class UnknownRun(InputError, KeyError):
@@ -18,7 +21,7 @@ class UnknownRun(InputError, KeyError):
 
 
 class Runs(Mapping[str, Run]):
-    """Runs by name or id. Iterating gives each one once, oldest first, by name if it has one."""
+    """Runs by name, label or id. Iterating gives each once, oldest first, by its name or id."""
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
@@ -71,44 +74,68 @@ class Runs(Mapping[str, Run]):
         return None
 
     def __getitem__(self, key: str) -> Run:
-        key, store, launched = str(key), self._store, self._controls()
+        key, store, launched = str(key), self.store, self._controls()
         # Another kernel may have taken a name since, but here it still means this kernel's run.
         for control in reversed(launched):
             if key in (control.state.id, control.state.started.name):
                 return self.run_for(control)
-        run_id = key if store.has(key) else store.lookup(names.name_key(key, self._notebook))
+        run_id = key if store.has(key) else store.lookup(names.name_key(key, self.notebook))
         for child in reversed([child for top in launched for child in _descendants(top)]):
             started = child.state.started
             if started.id == (run_id or key) or (run_id is None and started.name == key):
                 return self.run_for(child)
-        run_id = run_id or self._named_elsewhere(key)
+        if run_id is None:
+            return self[self._meant_by(key)]
         if run_id not in self._opened:
             journal = Journal.open(store, run_id)
             journal.advance()
             self._opened[run_id] = RunControl(journal)
         return self.run_for(self._opened[run_id])
 
-    def _named_elsewhere(self, name: str) -> str:
-        """The id behind a name that this notebook has not given."""
-        store = self._store
-        held = names.holders(store, name, store.headers())
-        if run_id := names.unclaimed(held, self.resources.settings.root, self._notebook):
+    def handles(self) -> Handles:
+        """A label means the latest run that has it: in this kernel, this notebook, or any other."""
+        store, notebook = self.store, self.notebook
+        own = [Listed.of(control.state.started) for control in reversed(self._controls())]
+        given = {run.name: run.id for run in reversed(own)}
+        stored = sorted(listed_runs(store), key=lambda run: run.notebook != notebook)
+        own_ids = {run.id for run in own}
+        named = defaultdict(list)
+        for run in stored:
+            named[run.name].append(run)
+
+        def holder_of(name: str) -> str | None:
+            if run_id := given.get(name) or store.lookup(names.name_key(name, notebook)):
+                return run_id
+            held = names.holders(store, name, named[name])
+            # A name that only other notebooks hold is refused, so it stands for no run here.
+            return names.unclaimed(held, store.folder.parent, notebook) or ("" if held else None)
+
+        return Handles([*own, *(run for run in stored if run.id not in own_ids)], holder_of)
+
+    def _meant_by(self, name: str) -> str:
+        """The id behind a label, or behind a name that this notebook has not given."""
+        store = self.store
+        held = names.holders(store, name, listed_runs(store))
+        if run_id := names.unclaimed(held, self.resources.settings.root, self.notebook):
             return run_id
         if not held:
-            raise UnknownRun(unknown("run", name, self))
+            handles = self.handles()
+            if run_id := handles.labelled(name):
+                return run_id
+            raise UnknownRun(handles.unknown(name))
         places = ", ".join(
             f"{run_id} in {owner or 'an unknown notebook'}" for owner, run_id in held.items()
         )
         raise UnknownRun(
-            f"No run is named {name!r} in {self._notebook or 'this notebook'}. Run its cell, or "
+            f"No run is named {name!r} in {self.notebook or 'this notebook'}. Run its cell, or "
             f"give the id of one that has that name elsewhere: {places}."
         )
 
     def __iter__(self) -> Iterator[str]:
-        store, own = self._store, [control.state.started for control in self._controls()]
+        store, own = self.store, [control.state.started for control in self._controls()]
         stored = [started for started in store.headers() if started.parent is None]
         headers = {started.id: started for started in (*stored, *own)}
-        root, notebook = self.resources.settings.root, self._notebook
+        root, notebook = self.resources.settings.root, self.notebook
         holders = {
             name: store.lookup(names.name_key(name, notebook))
             or names.unclaimed(names.holders(store, name, stored), root, notebook)
@@ -126,11 +153,11 @@ class Runs(Mapping[str, Run]):
         return f"<runs: {', '.join(self) or 'none'}>"
 
     @property
-    def _notebook(self) -> str | None:
+    def notebook(self) -> str | None:
         return names.current_notebook(self.resources.settings.root)
 
     @property
-    def _store(self) -> Store:
+    def store(self) -> Store:
         return self.resources.store(self.resources.settings.root)
 
     def _controls(self) -> list[RunControl]:

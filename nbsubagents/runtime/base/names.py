@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from nbsubagents.journal.listing import Listed
 from nbsubagents.journal.store import Store
 from nbsubagents.runtime.base import frontend
 from nbsubagents.schema.events import Started
@@ -23,7 +24,7 @@ def name_key(name: str, notebook: str | None) -> list[object]:
     return ["name", name, notebook] if notebook else ["name", name]
 
 
-def holders(store: Store, name: str, stored: Iterable[Started]) -> dict[str | None, str]:
+def holders(store: Store, name: str, stored: Iterable[Started | Listed]) -> dict[str | None, str]:
     """The id of the run that has this name, for each notebook in which one has."""
     notebooks = dict.fromkeys([None, *(run.notebook for run in stored if run.name == name)])
     found = {notebook: store.lookup(name_key(name, notebook)) for notebook in notebooks}
