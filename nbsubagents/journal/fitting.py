@@ -5,7 +5,7 @@ import string
 from bisect import bisect_right
 from collections.abc import Callable
 
-from nbsubagents.journal.mending import THINKING, text_block
+from nbsubagents.journal.mending import text_block
 from nbsubagents.schema.base import Json
 
 _TOKENS_PER_IMAGE = 1200
@@ -32,10 +32,12 @@ def tokens_in(value: object) -> int:
     match value:
         case {"type": "image"}:
             return _TOKENS_PER_IMAGE
-        case {"type": kind} if kind in THINKING:
-            return tokens_in(value.get("thinking", ""))
-        case {"text": str(inner)} | {"content": list(inner)}:
+        case {"type": "redacted_thinking"}:
+            return 0
+        case {"text": str(inner)} | {"thinking": str(inner)}:
             return tokens_in(inner)
+        case {"content": list(blocks)}:
+            return tokens_in(blocks)
     # Quotation marks merge with the signs beside them.
     return tokens_in(json.dumps(value, ensure_ascii=False).replace('"', ""))
 

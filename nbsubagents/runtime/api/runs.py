@@ -115,7 +115,7 @@ class Runs(Mapping[str, Run]):
     def _meant_by(self, name: str) -> str:
         """The id behind a label, or behind a name that this notebook has not given."""
         store = self.store
-        held = names.holders(store, name, listed_runs(store))
+        held = names.holders(store, name, reversed(listed_runs(store)))
         if run_id := names.unclaimed(held, self.resources.settings.root, self.notebook):
             return run_id
         if not held:
