@@ -10,6 +10,8 @@ import pytest
 import nbsubagents as nbs
 from nbsubagents.runtime.api.subagents import default
 from nbsubagents.schema.brief import Options
+from tests.safety.support import python
+from tests.support.api import call
 
 
 def public_docstrings():
@@ -46,9 +48,19 @@ def test_spawn_explains_every_option():
     assert sorted(explained) == sorted(["brief", "agent", *Options.__annotations__])
 
 
+@needs_sandbox
 @pytest.mark.parametrize("text", EXAMPLES, ids=EXAMPLES.values())
-def test_the_examples_run(text, api, agents, orders, no_sandbox, monkeypatch, capsys):
+def test_the_examples_run(text, api, agents, orders, monkeypatch, capsys):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+    if "totals" in text or "replicate()" in text:  # only these need a worker
+        work = python("totals = orders.groupby('month').revenue.sum()")
+        api.on("month", [work], "The best month had [300]`=totals.max()`.")
+        monkeypatch.setattr(frontend.current(), "approve", None, raising=False)
+    api.on("Audit this", [call("Result", duplicates=0, grade=5)], "Done.")
+    if "totals" in text or "replicate()" in text:  # only these need a worker
+        work = python("totals = orders.groupby('month').revenue.sum()")
+        api.on("month", [work], "The best month had [300]`=totals.max()`.")
+    api.on("Audit this", [call("Result", duplicates=0, grade=5)], "Done.")
     run = agents.spawn("Which month sold most?", "analyst", share={"orders": orders})
     names = {"nbs": nbs, "agents": agents, "orders": orders, "run": run, "report": run.wait()}
     default.cache_clear()
