@@ -49,7 +49,8 @@ _PLOTLY_MAPS = re.compile(r"scatter(geo|map\w*)|choropleth\w*|densitymap\w*")
 
 def safe_bundle(shown: Shown) -> Json:
     """A MIME bundle that any notebook may display. It always has "text/plain"."""
-    data, bundle = shown.data, {}
+    data = shown.data
+    bundle: Json = {}
     for picture in (form for mime, form in data.items() if mime.startswith("image/")):
         if isinstance(picture, str) and _BASE64.fullmatch(picture):
             bundle |= {

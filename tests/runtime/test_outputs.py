@@ -177,6 +177,26 @@ def test_japanese_labels_find_a_font_whatever_the_style(spawn):
     assert outputs(run) == ["True"]  # and no warning of a missing glyph
 
 
+@pytest.mark.slow
+def test_every_kind_of_plot_is_shown_once_however_it_is_saved(spawn):
+    start = "import io, matplotlib.pyplot as plt, numpy as np, pandas as pd\n"
+    kinds = (
+        "plt.figure(); plt.pie([1, 2]); plt.figure(); plt.contourf(np.eye(3)); plt.colorbar()\n"
+        "plt.figure().add_subplot(projection='3d').scatter([1], [2], [3])\n"
+        "plt.figure(); pd.Series([1, None], pd.date_range('2024', periods=2)).plot()\n"
+        "plt.figure(); plt.pcolormesh(np.eye(3)); plt.figure(); plt.table([['a']])\n"
+        "for number in plt.get_fignums(): plt.figure(number).savefig(io.BytesIO())"
+    )
+    reused = (
+        "for n in range(8): plt.clf(); plt.plot([0, n]); plt.savefig(io.BytesIO())\nplt.close()"
+    )
+    colours = "for colour in 'rb': plt.figure(); plt.plot([1, 2], colour)"
+    run = spawn(*([python(start + code)] for code in (kinds, reused, colours)), "Done.", share={})
+    assert len(set(run.wait().plots)) == len(run.report.plots) == 6 + 6 + 2
+    assert outputs(run)[0] == "(only the images below)"
+    assert outputs(run)[1].startswith("[2 more not shown")
+
+
 def test_a_memo_has_each_question_once_with_its_notes(spawn):
     answer = "It is [3]`=len(rows)`.\n\n- [Needs user decision] Keep the [7]`=max(rows)`? I did."
     memo = spawn(answer, share={"rows": [1, 2, 7]}).wait().to_html("memo.html").read_text()

@@ -53,7 +53,7 @@ def chart_of(value: Any) -> Chart | None:
     """None if the value is no chart or image. Raises whatever drawing it raises."""
     if (figure := plots.figure_of(value)) is not None:
         picture = plots.render(figure)
-        return Chart(plots.title_of(figure), _signature(plots.contents(figure)), picture, {})
+        return Chart(plots.title_of(figure), signature_of(figure), picture, {})
     if is_a(value, *_PLOTLY):
         return _plotly(value)
     if is_a(value, *_ALTAIR):
@@ -62,6 +62,13 @@ def chart_of(value: Any) -> Chart | None:
         picture = _bounded(value)
         return Chart("", f"an image, digest {hashlib.sha256(picture).hexdigest()[:8]}", picture, {})
     return None
+
+
+def signature_of(figure: Any) -> str:
+    try:
+        return _signature(plots.contents(figure))
+    except Exception:  # another library's artists may not give their numbers
+        return _signature([plots.render(figure)])
 
 
 def _plotly(figure: Any) -> Chart:

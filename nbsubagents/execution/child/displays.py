@@ -38,6 +38,7 @@ class Displays:
         self.listening = False
         self._shown: list[dict[str, Any]] = []
         self._pictures: list[bytes] = []
+        self._charts: list[tuple[object, str]] = []  # each with its signature then
         self._left_out = self._characters = 0
 
     def install(self) -> None:
@@ -80,7 +81,7 @@ class Displays:
             )
         reply, pictures = {"shown": self._shown, "closed_figures": bool(left_open)}, self._pictures
         self._shown, self._pictures, self._left_out, self._characters = [], [], 0, 0
-        self.listening = False
+        self._charts, self.listening = [], False
         return reply, pictures
 
     def _show_figure(self, figure: Any) -> None:
@@ -93,14 +94,21 @@ class Displays:
         self.display(plotly.graph_objects.Figure(figure) if isinstance(figure, dict) else figure)
 
     def _add_chart(self, value: object) -> bool:
-        if plots.figure_of(value) is not None and len(self._pictures) == MAX_PICTURES:
+        figure = plots.figure_of(value)
+        value = value if figure is None else figure
+        # A figure that was saved, shown and left open is still one figure.
+        signatures = {signature for known, signature in self._charts if known is value}
+        if figure is not None and signatures and charts.signature_of(figure) in signatures:
+            return True
+        if figure is not None and len(self._pictures) == MAX_PICTURES:
             self._left_out += 1  # without drawing it: an animation saves hundreds of frames
             return True
         if (chart := charts.chart_of(value)) is None:
             return False
-        # A figure that was saved, shown and left open is still one figure.
-        is_new = all(chart.signature != shown.get("signature") for shown in self._shown)
-        if is_new and self._add(chart.fields(), chart.picture) and chart.picture is None:
+        if chart.signature in signatures or not self._add(chart.fields(), chart.picture):
+            return True
+        self._charts.append((value, chart.signature))
+        if chart.picture is None:
             if charts.PLOTLY in chart.data:
                 print("[A plotly chart was shown to the reader. You cannot see it.]")
             else:

@@ -82,17 +82,20 @@ def title_of(figure: Any) -> str:
 
 def contents(figure: Any) -> Iterator[Any]:
     """The numbers and words in a drawn figure, without their places on the page."""
-    yield [*figure.get_size_inches(), title_of(figure)]
+    yield [*figure.get_size_inches(), *(text.get_text() for text in figure.texts), title_of(figure)]
     for axes in figure.get_axes():
         legend = axes.get_legend()
         labels = [*axes.get_xticklabels(), *axes.get_yticklabels(), *axes.texts]
         labels += [axes.xaxis.label, axes.yaxis.label, *(legend.get_texts() if legend else ())]
+        labels += [cell.get_text() for table in axes.tables for cell in table.get_celld().values()]
         yield [label.get_text() for label in labels]
         for artist in (*axes.lines, *axes.patches, *axes.collections, *axes.images):
             for name in filter(functools.partial(hasattr, artist), _GETTERS):
                 found = getattr(artist, name)()
                 yield found.get_points() if hasattr(found, "get_points") else found
-            if hasattr(artist, "get_paths"):
+            if hasattr(artist, "get_coordinates"):  # a mesh would make a path for each cell
+                yield artist.get_coordinates()
+            elif hasattr(artist, "get_paths"):
                 yield from (path.vertices for path in artist.get_paths())
             elif hasattr(artist, "get_patch_transform"):
                 yield artist.get_path().vertices

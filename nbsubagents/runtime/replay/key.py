@@ -20,6 +20,7 @@ HOOKS = "hooks"
 SERVERS = "MCP servers"
 TOOL_LIMITS = "limits on tools"
 TOOL_DESCRIPTIONS = "description of an extra tool"
+_FIRST_PYTHON_TIMEOUT = 120  # what every run had before there was a setting
 
 
 def definition_digest(definition: AgentDefinition) -> str:
@@ -70,9 +71,8 @@ def identity_of(spec: AgentSpec) -> Identity:
 
 def _changed_python_timeout(spec: AgentSpec) -> float | None:
     """Raising the limit must not replay the run that it had cut short."""
-    settings = spec.launch.resources.settings
-    is_default = settings.python_timeout == settings.trait_defaults("python_timeout")
-    return None if is_default or "Python" not in spec.toolset.names else settings.python_timeout
+    seconds = spec.launch.resources.settings.python_timeout
+    return seconds if seconds != _FIRST_PYTHON_TIMEOUT and "Python" in spec.toolset.names else None
 
 
 def _given_permissions(spec: AgentSpec) -> list[object]:

@@ -116,9 +116,9 @@ class Judge:
             detail = f"{gives} {outcome.reason}".strip()
         found = {"value": computed.value, "kind": computed.kind, "rows": computed.rows}
         found |= {"verdict": outcome.verdict, "detail": detail}
-        found["chart"] = computed.chart if is_table(figure) else None
+        drawn = {"chart": computed.chart if is_table(figure) else None}
         read = {"steps": computed.steps, "before": reading.before, "after": reading.after}
-        return figure.model_copy(update={**found, **read}), outcome.advice
+        return figure.model_copy(update={**found, **drawn, **read}), outcome.advice
 
     def summed_up(self, claim: Claim, figures: list[Figure]) -> Claim:
         """The claim with these figures, and all that follows from them."""
