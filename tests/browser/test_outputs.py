@@ -1,8 +1,11 @@
 """Charts and sanitised outputs in JupyterLab, in a saved notebook, and in a memo."""
 
+import pytest
 from playwright.sync_api import expect
 
 from nbsubagents.schema.outputs import PLOTLY
+
+pytestmark = pytest.mark.browser
 
 SETUP = '''
 rows = list(range(2000))
