@@ -8,6 +8,7 @@ from functools import cached_property
 import pytest
 
 import nbsubagents as nbs
+from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.runtime.api.subagents import default
 from nbsubagents.schema.brief import Options
 from tests.safety.support import python
@@ -48,16 +49,12 @@ def test_spawn_explains_every_option():
     assert sorted(explained) == sorted(["brief", "agent", *Options.__annotations__])
 
 
-@needs_sandbox
 @pytest.mark.parametrize("text", EXAMPLES, ids=EXAMPLES.values())
 def test_the_examples_run(text, api, agents, orders, monkeypatch, capsys):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
     if "totals" in text or "replicate()" in text:  # only these need a worker
-        work = python("totals = orders.groupby('month').revenue.sum()")
-        api.on("month", [work], "The best month had [300]`=totals.max()`.")
-        monkeypatch.setattr(frontend.current(), "approve", None, raising=False)
-    api.on("Audit this", [call("Result", duplicates=0, grade=5)], "Done.")
-    if "totals" in text or "replicate()" in text:  # only these need a worker
+        if not sandbox_status().available:
+            pytest.skip("Its code would need approval.")
         work = python("totals = orders.groupby('month').revenue.sum()")
         api.on("month", [work], "The best month had [300]`=totals.max()`.")
     api.on("Audit this", [call("Result", duplicates=0, grade=5)], "Done.")
