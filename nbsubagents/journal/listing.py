@@ -64,11 +64,21 @@ class Listed(NamedTuple):
         )
 
 
-def listed_runs(store: Store, words: Sequence[str] = ()) -> list[Listed]:
-    """The stored runs whose briefs, reports, names or dates have all the words, newest first."""
+class Found(NamedTuple):
+    runs: list[Listed]  # newest first
+    problems: list[str]  # why each journal that cannot be opened is left out
+
+
+def listed_runs(store: Store) -> list[Listed]:
+    """All the stored runs that the user launched, newest first."""
+    return search_runs(store, ()).runs
+
+
+def search_runs(store: Store, words: Sequence[str]) -> Found:
+    """The stored runs whose briefs, reports, names or dates have all the words."""
     stamps, path = _stamps(store), store.folder / "listing" / _FILE
     if not stamps and not path.exists():
-        return []
+        return Found([], [])
     # A store may come from someone else, and nothing is written through a link in it.
     for _ in range(0 if path.is_symlink() or path.parent.is_symlink() else 2):
         try:
@@ -105,7 +115,7 @@ def _prepare(path: Path) -> None:
 
 def _search(
     database: Path | str, store: Store, stamps: dict[str, str], words: Sequence[str]
-) -> list[Listed]:
+) -> Found:
     with closing(sqlite3.connect(database, timeout=2)) as index:
         index.executescript(_SETUP)
         known = dict(index.execute("SELECT id, stamp FROM runs"))
@@ -114,10 +124,9 @@ def _search(
         with index:
             for table in ("runs", "texts") if outdated else ():
                 index.executemany(f"DELETE FROM {table} WHERE id = ?", outdated)
-            for run_id, found in read.items():
+            for run_id, (run, text) in read.items():
                 # A child or an unreadable journal gets an empty row, so it is not read each time.
-                run, text = found or ([None] * len(Listed._fields), "")
-                row = (run_id, stamps[run_id], *run[1:])
+                row = (run_id, stamps[run_id], *(run or [None] * len(Listed._fields))[1:])
                 index.execute(f"REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
                 index.execute("REPLACE INTO texts VALUES (?, ?)", (run_id, text))
         query = f"SELECT {', '.join(Listed._fields)} FROM runs WHERE at NOT NULL"
@@ -125,19 +134,25 @@ def _search(
             tests = " AND ".join(["instr(text, ?)"] * len(words))
             query += f" AND id IN (SELECT id FROM texts WHERE {tests})"
         rows = index.execute(f"{query} ORDER BY at DESC", list(map(_folded, words)))
-        return list(map(Listed._make, rows))
+        runs = list(map(Listed._make, rows))
+        problems = index.execute(
+            "SELECT text FROM texts WHERE id IN (SELECT id FROM runs WHERE at IS NULL)"
+        )
+        return Found(runs, [text for (text,) in problems if text])
 
 
-def _read(store: Store, run_id: str) -> tuple[Listed, str] | None:
-    """A run's row and the text to search, or None for a child or an unreadable journal."""
+def _read(store: Store, run_id: str) -> tuple[Listed | None, str]:
+    """A run's row and its text. A child has neither, and an unreadable journal only the cause."""
     path = store.journal_path(run_id)
     try:
         started = codec.read_header(path)
         if started.parent:
-            return None
+            return None, ""
         data = path.read_bytes()
-    except (codec.UnreadableRun, OSError):
-        return None
+    except codec.UnreadableRun as error:
+        return None, str(error)
+    except OSError:  # another kernel has just removed it
+        return None, ""
     run = Listed.of(started)
     at, owner = run.at, run.unfinished_by
     texts = [started.name, started.description, started.notebook, started.brief]

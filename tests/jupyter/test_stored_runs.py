@@ -104,6 +104,7 @@ def test_the_index_heals_and_follows_the_journals(kernel_with, project, harm):
     agents.runs.store.journal_path("0" * 12).write_text("<<<<<<< HEAD\n")
     kernel_with("Third.")
     assert [word in listed(agents) for word in ("First", "Second", "Third")] == [False, True, True]
+    assert "Left out: 1 journal. The stored run 000000000000 is damaged" in listed(agents)
 
 
 def test_released_runs_are_listed_and_the_index_is_not_committed(agents, project):

@@ -21,7 +21,7 @@ from nbsubagents.schema.text import plural
 from nbsubagents.views.tables import table_bundle, usage_bundle
 
 NAMED_COMMANDS = ("show", "wait", "stop", "tell")
-COMMANDS = (*NAMED_COMMANDS, "list", "types", "usage", "login", "trust", "doctor", "clean")
+COMMANDS = ("list", *NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
 _KEEP_DAYS = 30
 
 

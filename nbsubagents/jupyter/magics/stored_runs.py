@@ -8,7 +8,7 @@ from itertools import islice
 
 from nbsubagents.journal.codec import UnreadableRun
 from nbsubagents.journal.journal import Journal
-from nbsubagents.journal.listing import Listed, listed_runs
+from nbsubagents.journal.listing import Listed, listed_runs, search_runs
 from nbsubagents.runtime.api.runs import Runs
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.report import Status
@@ -27,12 +27,12 @@ def list_bundle(runs: Runs, line: str) -> Bundle:
     words = list(filter(None, map("".join, _WORD_OR_PHRASE.findall(line))))
     if line.startswith("--") or len(words) > _MOST_WORDS:
         raise InputError(f"`%agents list` takes no flags, and up to {_MOST_WORDS} words to find.")
-    found = listed_runs(runs.store, words)
+    found, problems = search_runs(runs.store, words)
     rows = list(islice(_rows(runs, _few_of_each_batch(found, _MOST_OF_A_BATCH)), _MOST_ROWS))
     matching = f" for “{one_line(line, 80)}”" if words else ""
+    notes = [f"Left out: {plural(len(problems), 'journal')}. {problems[0]}"] if problems else []
     if not found:
-        return stored_bundle("Stored runs", f"There is no stored run{matching}.", [])
-    notes = []
+        return stored_bundle("Stored runs", f"There is no stored run{matching}.", [], notes)
     if more := len(found) - len(rows):
         notes.append(
             f"{plural(more, 'more run')} not shown. To find one, add words of its brief or "
