@@ -57,7 +57,7 @@ def test_the_examples_run(text, api, agents, orders, monkeypatch, capsys):
             pytest.skip("Its code would need approval.")
         work = python("totals = orders.groupby('month').revenue.sum()")
         api.on("month", [work], "The best month had [300]`=totals.max()`.")
-    api.on("Audit this", [call("Result", duplicates=0, grade=5)], "Done.")
+    api.on("Audit this", [call("Result", value={"duplicates": 0, "grade": 5})], "Done.")
     run = agents.spawn("Which month sold most?", "analyst", share={"orders": orders})
     names = {"nbs": nbs, "agents": agents, "orders": orders, "run": run, "report": run.wait()}
     default.cache_clear()
