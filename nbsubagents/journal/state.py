@@ -196,7 +196,7 @@ class RunState:
         findings = self.findings
         return (
             self.status is Status.DONE
-            and bool(claims or findings.made)
+            and (findings.mended.ran if findings.mended else bool(claims or findings.made))
             and not any(made.problem for made in findings.made)
             and all(claim.verdict is Verdict.REPRODUCED for claim in claims)
             and not findings.unchecked
@@ -310,6 +310,7 @@ class RunState:
             for call in list(self.calls.values())
         )
         checked = any(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
+        checked |= bool(self.findings.mended and self.findings.mended.ran)
         return not (worked or checked or self._server_blocks(self))
 
     @property

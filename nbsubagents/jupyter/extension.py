@@ -33,7 +33,9 @@ def load(shell: Any) -> None:
         except (InputError, TraitError) as error:
             sys.stderr.write(f"Subagents.{name} is ignored. {error}\n")
     shell.configurables.append(default())
-    shell.register_magics(SubagentMagics(shell))
+    magics = SubagentMagics(shell)
+    shell.register_magics(magics)
+    shell.events.register("post_run_cell", magics.failures.after_cell)
     shell.input_transformers_cleanup.insert(0, protect_briefs)
     shell.Completer.magic_arg_matchers.append(_matcher)
     threading.Timer(_HEAD_START_SECONDS, _import_ahead).start()
@@ -45,6 +47,8 @@ def unload(shell: Any) -> None:
         shell.configurables.remove(default())
         shell.input_transformers_cleanup.remove(protect_briefs)
         shell.Completer.magic_arg_matchers.remove(_matcher)
+        magics = shell.magics_manager.registry[SubagentMagics.__name__]
+        shell.events.unregister("post_run_cell", magics.failures.after_cell)
     for kind, table in SubagentMagics.magics.items():
         for name in table:
             shell.magics_manager.magics[kind].pop(name, None)

@@ -10,6 +10,7 @@ from IPython.core.getipython import get_ipython
 from nbsubagents.jupyter.display.displays import Displays
 from nbsubagents.jupyter.display.outputs import Slot
 from nbsubagents.jupyter.document import open_notebook
+from nbsubagents.jupyter.inserting import Inserter
 from nbsubagents.jupyter.so_far import notebook_so_far, start_of_pass
 from nbsubagents.runtime.api.batch import controls_of
 from nbsubagents.runtime.api.subagents import at_work, default
@@ -23,6 +24,7 @@ from nbsubagents.views.card import question_bundle
 class NotebookFrontend(Frontend):
     def __init__(self, shell: Any) -> None:
         self.shell, self.displays = shell, Displays(shell)
+        self._inserter = Inserter(shell)
         self._launched_in: WeakKeyDictionary[object, int] = WeakKeyDictionary()  # by cell number
         shell.events.register("post_run_cell", self._after_cell)
 
@@ -42,8 +44,8 @@ class NotebookFrontend(Frontend):
     def tick(self) -> None:
         self.displays.tick()
 
-    def insert_cell(self, code: str) -> None:
-        self.shell.set_next_input(code)
+    def insert_cell(self, code: str, *, again: bool = False) -> None:
+        self._inserter.insert(code, self.document(), again=again)
 
     def variables(self) -> Mapping[str, object]:
         hidden = self.shell.user_ns_hidden

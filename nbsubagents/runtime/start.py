@@ -6,6 +6,7 @@ Whatever can be refused is refused here, before anything is spent.
 import asyncio
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
 
@@ -33,6 +34,7 @@ from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, Options, check_share, make_brief
 from nbsubagents.schema.errors import InputError, ReplayError
+from nbsubagents.schema.fixing import FailedCell
 from nbsubagents.schema.text import digest, encodable, one_line
 
 _KEPT_BESIDE = (
@@ -48,6 +50,21 @@ _KEPT_BESIDE = (
 
 def start_one(resources: Resources, text: str, agent: object, options: Options) -> RunControl:
     spec, notes = prepare(resources, text, agent, options)
+    return _replay_or_start([spec], identity_of(spec), notes)[0]
+
+
+def start_fix(
+    resources: Resources,
+    text: str,
+    agent: object,
+    options: Options,
+    cell: FailedCell,
+    notes: list[ev.Noted],
+) -> RunControl:
+    """Start an agent on a failed cell. The user did not write this brief, so it gets no hints."""
+    spec, omissions = prepare(resources, text, agent, options)
+    spec = replace(spec, brief=spec.brief.model_copy(update={"fixes": cell}))
+    notes = [*notes, *(note for note in omissions if note.level != "hint")]
     return _replay_or_start([spec], identity_of(spec), notes)[0]
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from nbsubagents.schema.base import Record
 from nbsubagents.schema.errors import InputError, unknown
+from nbsubagents.schema.fixing import FailedCell
 from nbsubagents.schema.text import encodable, one_line
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
@@ -70,6 +71,7 @@ class Brief(Record):
     budget: _Amount | None = None
     token_budget: _Count | None = None
     fresh: bool = False
+    fixes: FailedCell | None = None  # set by `%fix` alone
 
     @field_validator("allow", "checks", "extra_tools", "make", mode="before")
     @classmethod

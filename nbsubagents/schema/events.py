@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.effects import Effects, FileRead, Search
+from nbsubagents.schema.fixing import FailedCell
 from nbsubagents.schema.recipe import Recipe
 from nbsubagents.schema.report import Claim, Findings, Replication, Review, Status
 from nbsubagents.schema.usage import Usage
@@ -96,6 +97,7 @@ class Started(BaseEvent):
     limits: Limits
     returns: Json | None = None  # the JSON schema of the typed result
     make: list[str] = []  # the variables that it must leave
+    fixes: FailedCell | None = None  # the cell that `%fix` gave it to mend
     isolation: str | None = None
     item: str | None = None  # its key in a batch
     identity: dict[str, str] = {}  # the hashed parts that decide whether it can be replayed

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from nbsubagents.schema.base import Record
 from nbsubagents.schema.effects import Command
+from nbsubagents.schema.fixing import MendedCell
 from nbsubagents.schema.outputs import Shown
 
 
@@ -212,6 +213,7 @@ class Findings(Record):
     text: str = ""
     claims: list[Claim] = []  # those made of bound figures; the Claim tool's are events
     made: list[MadeVariable] = []
+    mended: MendedCell | None = None  # for a run of `%fix`
     unchecked: list[Unchecked] = []
     from_brief: list[Unchecked] = []  # figures that only the brief backs
     questions: list[str] = []

@@ -15,6 +15,7 @@ from nbsubagents.schema.text import plural
 from nbsubagents.views import words
 from nbsubagents.views.evidence import Exhibit, Exhibits
 from nbsubagents.views.inert import visible
+from nbsubagents.views.mended import MendedView
 from nbsubagents.views.outputs import Outputs
 from nbsubagents.views.render import Bundle, bundle, fragment
 from nbsubagents.views.transcript import TranscriptLine, latest_steps, transcript
@@ -71,6 +72,7 @@ class Card:
             unchecked = [item for item in recheck.unchecked if item.span not in bound]
             self.findings = self.findings.model_copy(update={"unchecked": unchecked})
         self.replication = self.findings.replication
+        self.mended = self.findings.mended and MendedView(run.started, self.findings.mended)
         self._exhibits = Exhibits(run, rechecked=self.rechecked)
         self.tally = words.tally(claim.verdict for claim in self.claims)
 

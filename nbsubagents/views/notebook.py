@@ -19,6 +19,14 @@ from nbsubagents.views.outputs import Outputs
 from nbsubagents.views.sanitiser import safe_bundle
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_COPYING = """import sys
+from copy import deepcopy
+
+
+def _copies(values):  # modules cannot be copied, so each stands for itself
+    return deepcopy(values, {id(module): module for module in list(sys.modules.values())})
+
+"""
 _ENDED_THE_WORKER = re.compile(r"^\[(Python |The code ran past).*\]\Z", re.MULTILINE)
 
 
@@ -33,10 +41,16 @@ def notebook_text(state: RunState) -> str:
     for figure, chart in Outputs(state).charts:
         drawn = v4.new_output("display_data", chart.bundle)
         cells.append(v4.new_code_cell(display_line(figure), outputs=[drawn]))
+    if (mended := state.findings.mended) and mended.source:
+        cells.append(v4.new_markdown_cell("## The mended cell, on the data as it was shared"))
+        if shared:
+            cells.append(v4.new_code_cell("globals().update(_copies(_as_shared))"))
+        tags = {} if mended.ran else {"tags": ["raises-exception"]}
+        cells.append(v4.new_code_cell(mended.to_insert(), metadata=tags))
     if state.claims:
         cells.append(v4.new_markdown_cell("## Claims, checked on the data as it was shared"))
         if shared:
-            cells.append(v4.new_code_cell("globals().update(deepcopy(_as_shared))"))
+            cells.append(v4.new_code_cell("globals().update(_copies(_as_shared))"))
         cells.append(v4.new_code_cell(evidence_cell(state.claims, state)))
     for cell in cells:
         cell.metadata["nbsubagents"] = {}  # searches pass over these, and they are no evidence
@@ -78,7 +92,7 @@ def _setup(state: RunState, shared: list[str]) -> str:
     lines = []
     if shared:
         kept = ", ".join(f"{name!r}: {name}" for name in shared)
-        lines += ["from copy import deepcopy", "", f"_as_shared = deepcopy({{{kept}}})"]
+        lines += [_COPYING, f"_as_shared = _copies({{{kept}}})"]
     lines += output_folder_for(str([call.input.get("code") for call in state.calls.values()]))
     results = [call.result for call in state.tree_calls() if call.result]
     if recorded := [name for result in results for name in result.recorded if name.isidentifier()]:

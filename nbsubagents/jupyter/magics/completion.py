@@ -12,14 +12,14 @@ from IPython.core.getipython import get_ipython
 from nbsubagents.definitions.tool_names import TOOL_POOL
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.magics.commands import COMMANDS, NAMED_COMMANDS
-from nbsubagents.jupyter.magics.flags import FLAGS, SWITCHES
+from nbsubagents.jupyter.magics.flags import FLAGS, NOT_FOR_FIX, SWITCHES
 from nbsubagents.models.names import NEWEST
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.brief import Effort
 from nbsubagents.schema.errors import SubagentsError
 
-_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?(%%?(?:agents?|spawn|verify))\s(.*)$")
+_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?(%%?(?:agents?|spawn|verify|fix))\s(.*)$")
 _MOST_RUNS = 100
 _TAKE_VARIABLES = ("--share", "--each", "--returns", "--check", "--extra-tools")
 _CHOICES = {
@@ -62,7 +62,7 @@ def _candidates(agents: Subagents, magic: str, earlier: list[str], word: str) ->
         return () if earlier else COMMANDS
     flag = earlier[-1] if earlier and earlier[-1] not in SWITCHES else ""
     if word.startswith("-"):
-        return FLAGS
+        return [name for name in FLAGS if magic != "%fix" or name not in NOT_FOR_FIX]
     if flag in _TAKE_VARIABLES:
         return attach(get_ipython()).variables()
     if flag in FLAGS:

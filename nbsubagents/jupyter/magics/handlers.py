@@ -1,5 +1,6 @@
 """What the magics do."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -38,14 +39,23 @@ class Handlers:
         if "--preview" in line.flags:
             preview = self._agents.preview(brief, line.agent, items=items, **options)
             return preview if cell is None else display(preview)
+
+        def begin() -> Run | Batch:
+            if items is not None:
+                return self._agents.spawn_each(brief, items, line.agent, **options)
+            return self._agents.spawn(brief, line.agent, **options)
+
+        launched = self.begin_and_show(begin, options["name"], wait=wait)
+        return launched if cell is None else None
+
+    def begin_and_show(
+        self, begin: Callable[[], Run | Batch], name: str | None, *, wait: bool
+    ) -> Run | Batch:
         launched: Run | Batch | None = None
         try:
             with Interrupts():
-                if items is not None:
-                    launched = self._agents.spawn_each(brief, items, line.agent, **options)
-                else:
-                    launched = self._agents.spawn(brief, line.agent, **options)
-                if name := options["name"]:
+                launched = begin()
+                if name:
                     self._user_ns[name] = launched
                 self._displays.show(launched)
             if wait:
@@ -56,7 +66,7 @@ class Handlers:
             launched.stop()
             self._displays.tick()
             raise RunError("Interrupted. It is stopped, and its work so far is kept.") from None
-        return launched if cell is None else None
+        return launched
 
     def command(self, line: str) -> None:
         Commands(self._agents, self._displays).carry_out(line)

@@ -4,7 +4,7 @@ import re
 
 _CELL = re.compile(r"\s*%%(agent|spawn|define_agent)(?:[ \t]+(.*?))?\s*$")
 _LINE = re.compile(
-    r"([ \t]*(?:[\w.\[\]'\"]+[ \t]*=[ \t]*)?)%(agents?|spawn)[ \t]+(.*?)\s*$", re.DOTALL
+    r"([ \t]*(?:[\w.\[\]'\"]+[ \t]*=[ \t]*)?)%(agents?|spawn|fix)[ \t]+(.*?)\s*$", re.DOTALL
 )
 _STRING_OR_COMMENT = re.compile(r"""\"\"\"|'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#.*""")
 

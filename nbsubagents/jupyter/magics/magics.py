@@ -12,6 +12,7 @@ from IPython.core.magic import (
     no_var_expand,
 )
 
+from nbsubagents.jupyter.fixing.failures import Failures
 from nbsubagents.runtime.api.subagents import default
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 
 @magics_class
 class SubagentMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self.failures = Failures(shell)
+
     @property
     def _handlers(self) -> "Handlers":
         from nbsubagents.jupyter.magics.handlers import Handlers
@@ -81,6 +86,25 @@ class SubagentMagics(Magics):
         Without a name, the latest run is checked.
         """
         return self._handlers.verify(line)
+
+    @no_var_expand
+    @line_magic
+    def fix(self, line: str) -> object:
+        """%fix [flags] [words]
+
+        Mend the cell that last failed. An agent gets its source, the traceback, your words, and
+        copies of the variables that it reads. The mended cell is tried on those copies, and then
+        inserted below. It is not run in your kernel.
+
+            %fix
+            %fix --share rates keep the rows that have no price
+
+        It takes the flags of `%agent`, except --each, --returns and --make. --preview shows what
+        would be sent.
+        """
+        from nbsubagents.jupyter.fixing.magic import fix
+
+        return fix(self.shell, default(), self.failures, line)
 
     @no_var_expand
     @cell_magic

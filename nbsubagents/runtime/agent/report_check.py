@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from nbsubagents.briefing.messages import feedback
 from nbsubagents.guards.hooks.runner import Hooks
+from nbsubagents.runtime.agent.cell_check import CellCheck
 from nbsubagents.runtime.agent.figure_check import FigureCheck
 from nbsubagents.runtime.agent.prompt import tell
 from nbsubagents.runtime.base.control import RunControl
@@ -48,6 +49,7 @@ class ReportCheck:
         self._control, self._spec, self._session = control, spec, session
         self._permit, self._hooks = permit, hooks
         self._figures = FigureCheck(control, spec, session, permit)
+        self._cell = CellCheck(control, session, permit)
         self._sent_back: Findings | None = None  # the last report, while the agent mends it
         self._last_reply = ""
         self._returns: Counter[str] = Counter()  # how often it has gone back, for each cause
@@ -88,8 +90,11 @@ class ReportCheck:
 
     async def judge(self, reply: str, *, may_send_back: bool) -> Findings | None:
         """The findings, or None if the report has gone back to the agent."""
+        # A reply that is only a new cell leaves the words about it as they were.
+        words = await self._cell.take_from(reply)
+        words = words or (self._figures.message if self._cell.mended else "")
         try:
-            message = self._figures.mended(reply)
+            message = self._figures.mended(words)
         except MendError as error:
             if may_send_back and self._goes_back(mend=True):
                 tell(self._control, str(error), origin="checker")
@@ -97,7 +102,7 @@ class ReportCheck:
             message = self._figures.message
         outdated = await self._outdated_commands()
         await self._notice_a_changed_result()
-        findings = self._sent_back = await self._figures.check(message)
+        findings = self._sent_back = self._with_cell(await self._figures.check(message))
         self._last_reply = reply
         failures, failing = await self._failures(findings), self._figures.failing(findings)
         self._sent_back = findings.model_copy(update={"failures": failures})
@@ -105,12 +110,17 @@ class ReportCheck:
             [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
         )
         if may_send_back and self._goes_back(
-            failure=bool(failures), figure=bool(failing), unchecked=bool(unchecked or outdated)
+            failure=bool(failures or self._cell.objections),
+            figure=bool(failing),
+            unchecked=bool(unchecked or outdated),
         ):
             complaints, binds = self._figures.complaints(failing + unchecked), bool(self._permit)
             has_unchecked = any(item not in failing for item in unchecked)
             text = feedback(
-                failures + outdated, complaints, has_unchecked=has_unchecked, binds=binds
+                self._cell.objections + failures + outdated,
+                complaints,
+                has_unchecked=has_unchecked,
+                binds=binds,
             )
             tell(self._control, text, origin="checker")
             return None
@@ -129,11 +139,15 @@ class ReportCheck:
         """The findings of a run that a limit, a stop or an error ended after these last words."""
         if self._sent_back and (not is_report or words == self._last_reply):
             return self._sent_back
+        words = await self._cell.take_from(words, may_run=may_run and is_report)
         with suppress(MendError):
             words = self._figures.mended(words)
         if may_run:
-            return await self._figures.check(words)
-        return await asyncio.to_thread(self._figures.without_running, words)
+            return self._with_cell(await self._figures.check(words))
+        return self._with_cell(await asyncio.to_thread(self._figures.without_running, words))
+
+    def _with_cell(self, findings: Findings) -> Findings:
+        return findings.model_copy(update={"mended": self._cell.mended})
 
     def _goes_back(self, **causes: bool) -> bool:
         """Whether any of these causes may still send the report back. If so, they are counted."""

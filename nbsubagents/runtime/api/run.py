@@ -285,7 +285,7 @@ class Run:
             raise InputError(f"The agent left {name!r} as you shared it, so it was not stored.")
         raise InputError(unknown("variable", name, stored))
 
-    def to_cell(self, *names: str) -> str:
+    def to_cell(self, *names: str, again: bool = False) -> str:
         """Return the code that rebuilds some of the agent's variables from your own.
 
         This is how a function or a fitted model comes back. In a notebook the code is also inserted
@@ -295,7 +295,10 @@ class Run:
         Parameters
         ----------
         *names : str
-            The agent's variables. By default, those that `make` asked for.
+            The agent's variables. By default, those that `make` asked for, or the cell that `%fix`
+            mended.
+        again : bool, default False
+            Insert the cell even if the notebook has had it before, as when you have deleted it.
 
         Examples
         --------
@@ -305,10 +308,15 @@ class Run:
         """
         from nbsubagents.verify.variables_cell import variables_cell
 
-        made = self._finished("Its code can be taken when it ends").findings.made
+        findings = self._finished("Its code can be taken when it ends").findings
+        if not names and findings.mended and findings.mended.source:
+            return offer(findings.mended.to_insert(), again=again)
+        made = findings.made
         if not (wanted := list(dict.fromkeys(names)) or [variable.name for variable in made]):
             raise InputError('Name the variables that you want, as in run.to_cell("model").')
-        return offer(variables_cell(self._state, wanted, frontend.current().variables()))
+        return offer(
+            variables_cell(self._state, wanted, frontend.current().variables()), again=again
+        )
 
     def to_notebook(self, path: str | os.PathLike[str]) -> Path:
         """Write the run as a notebook: the brief, each step, the report, and its checks.

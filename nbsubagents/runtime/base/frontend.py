@@ -32,8 +32,8 @@ class Frontend:
     def tick(self) -> None:
         """Called about ten times a second by a waiting thread, and when its wait ends."""
 
-    def insert_cell(self, code: str) -> None:
-        """Offer code as a new cell, where there are cells."""
+    def insert_cell(self, code: str, *, again: bool = False) -> None:
+        """Offer code as a new cell, where there are cells. Only `again` makes a second copy."""
 
     def variables(self) -> Mapping[str, object]:
         """The user's own variables."""

@@ -18,7 +18,7 @@ from nbsubagents.execution.dask.worker import RemoteWorker
 from nbsubagents.execution.looks import effects_of, looks_of_check, unshown
 from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
-from nbsubagents.execution.recipe import History, prove, prove_again
+from nbsubagents.execution.recipe import History, outcome, prove, prove_again
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
 from nbsubagents.files.scope import Scope
@@ -165,6 +165,14 @@ class PythonSession:
             live = self._worker.evaluate if self._seated else None
             proof = await prove(expressions, self._history, live, self._fresh, self._seconds)
         return proof, await asyncio.to_thread(self._reads_of, proof)
+
+    async def run_fresh(
+        self, steps: list[str], expressions: list[str]
+    ) -> tuple[outcome.Rerun, Effects]:
+        """Run exactly these steps in a fresh process, and then evaluate the expressions."""
+        await self._load_recorded()
+        found = await outcome.run(self._fresh, steps, expressions, self._seconds)
+        return found, await asyncio.to_thread(self._reads_of, Proof(opened=found.opened))
 
     async def prove_again(self, expressions: list[str], recipe: Recipe) -> Proof:
         await self._load_recorded()

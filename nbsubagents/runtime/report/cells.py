@@ -13,7 +13,7 @@ class CellText(str):
         return {"text/markdown": code_block(self, "python"), "text/plain": visible(self)}
 
 
-def offer(code: str) -> CellText:
+def offer(code: str, *, again: bool) -> CellText:
     """Insert the code below the running cell, unless the notebook has it already."""
-    frontend.current().insert_cell(code)
+    frontend.current().insert_cell(code, again=again)
     return CellText(code)

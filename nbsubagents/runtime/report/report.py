@@ -185,10 +185,15 @@ class Report:
         )
         return again
 
-    def to_cell(self) -> str:
+    def to_cell(self, *, again: bool = False) -> str:
         """Return the evidence as plain code with asserts, which needs nothing from this package.
 
         In a notebook the code is also inserted as a new cell, and is not run.
+
+        Parameters
+        ----------
+        again : bool, default False
+            Insert the cell even if the notebook has had it before, as when you have deleted it.
         """
         from nbsubagents.verify.cell import evidence_cell
 
@@ -200,7 +205,7 @@ class Report:
             if c.verdict is Verdict.STALE
         }
         claims = [stale.get((claim.number, claim.text), claim) for claim in self.claims]
-        return offer(evidence_cell(claims, self._state))
+        return offer(evidence_cell(claims, self._state), again=again)
 
     def to_html(self, path: str | os.PathLike[str]) -> Path:
         """Write a memo: one web page, with the answer, its charts and its evidence.

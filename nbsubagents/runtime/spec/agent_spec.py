@@ -283,6 +283,7 @@ class AgentSpec:
             limits=self.limits,
             returns=self.result_type.schema if self.result_type else None,
             make=list(brief.make),
+            fixes=brief.fixes,
             isolation="remote" if self.isolation == "remote" else self.own_isolation,
             item=self.item,
             identity=identity,
