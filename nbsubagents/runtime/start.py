@@ -13,7 +13,7 @@ from types import ModuleType
 from nbsubagents.briefing.lint import lint
 from nbsubagents.briefing.messages import notice
 from nbsubagents.briefing.prompt import text_block
-from nbsubagents.execution.fingerprint import fingerprint
+from nbsubagents.execution.fingerprint import fingerprint, refuse_unreachable
 from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
 from nbsubagents.runtime.base import frontend
@@ -163,6 +163,7 @@ def prepare(
     if brief.with_notebook:
         notebook, omissions = frontend.current().notebook(brief.text)
     spec = AgentSpec.for_brief(launch, SharedData(resources.snapshots, capture(shared)), notebook)
+    refuse_unreachable(shared, launch.scope, lambda: spec.sandboxed)
     notes = [ev.Noted(text=omission, level="info") for omission in omissions]
     hints = _hints(brief, {*shared, *item_names})
     return spec, notes + [ev.Noted(text=hint, level="hint") for hint in hints]

@@ -99,7 +99,7 @@ def changes_since(
     finished: ev.Finished,
     scope: Scope,
     later_edits: Store | None,
-    skills: Callable[[], Mapping[str, Skill]] | None = None,
+    skills: Callable[[], Mapping[str, Skill]],
 ) -> list[str]:
     """With `later_edits`, what the runs in that store have done to a file since is no change."""
     files: dict[tuple[str, Aspect], set[str | None]] = defaultdict(set)
@@ -108,7 +108,7 @@ def changes_since(
 
     def is_current(path: str, aspect: Aspect, digests: set[str | None]) -> bool:
         if aspect == "skill":
-            return not skills or (path in skills() and skill_digest(skills()[path]) in digests)
+            return path in skills() and skill_digest(skills()[path]) in digests
         if (now := digest_now(scope, path, aspect)) in digests:
             return True
         return (

@@ -137,7 +137,7 @@ def _if_current(journal: Journal, spec: AgentSpec, identity: Identity) -> RunCon
         reasons += released.changed_tools_and_folders(state, spec)
     # An editing run would edit twice if a later run's edits counted against it.
     later_edits = journal.store if state.actions.files_changed else None
-    reasons += changes_since(latest, launch.widest_scope, later_edits)
+    reasons += changes_since(latest, launch.widest_scope, later_edits, lambda: spec.project.skills)
     if launch.settings.replay != "only":
         reasons += _could_go_further(state, spec) + changed_permissions(state, spec, identity)
     control = RunControl(journal, spec.brief, spec.data.variables)

@@ -31,7 +31,9 @@ def judge_code(text: str, code: str, seen: Json, scope: Scope, given: list[Quant
     # No lines: the code read these, and the model was shown nothing of them.
     reads = [FileRead(path=scope.key(p), digest=file_digest(p), lines=(0, 0)) for p in allowed]
     value = "" if "error" in seen else one_line(shown(seen["value"]), 2000)
-    base = Assessment(Verdict.UNSUPPORTED, value=value, effects=Effects(reads=reads))
+    base = Assessment(
+        Verdict.UNSUPPORTED, value=value, effects=seen.get("effects", Effects(reads=reads))
+    )
     if barred := [path for path in opened if path not in allowed]:
         detail = f"The code reads {scope.show(barred[0])}, which cannot be evidence."
         return replace(base, value="", detail=detail)
