@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from nbsubagents.schema.outputs import PLOTLY
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.timeout(300)]
 
 SETUP = '''
 rows = list(range(2000))
@@ -22,18 +22,23 @@ painter = nbs.ScriptedModel([{"calls": [{"Python": {"code": code}}]}, "`=fig`\\n
 
 def test_charts_are_visible_on_the_card_beside_it_and_in_the_memo(notebook, tmp_path):
     notebook.run(SETUP)
-    output = notebook.run("%%agent --model painter --share rows --name drawing\nDraw.")
+    output = notebook.start(
+        "%%agent --model painter --share rows --allow Python --name drawing\nDraw."
+    )
     expect(output.locator(".nbs-prose img")).to_be_visible(timeout=90_000)
     expect(output.locator(".js-plotly-plot")).to_be_visible(timeout=90_000)
-    saved = [data for out in notebook.save()["cells"][-2]["outputs"] for data in out["data"]]
-    assert PLOTLY in saved
+    (cell,) = (cell for cell in notebook.save()["cells"] if "%%agent" in "".join(cell["source"]))
+    card, chart = (output["data"] for output in cell["outputs"])
+    assert "data:image/png;base64," in "".join(card["text/html"])
+    assert PLOTLY in chart
     assert notebook.page.evaluate("window.ran") is None
 
     memo = tmp_path / "memo.html"
     expect(notebook.run(f"drawing.report.to_html({str(memo)!r})")).to_contain_text("memo.html")
-    page, requests = notebook.page.context.new_page(), []
+    page, requests = notebook.page.context.browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(memo.as_uri(), timeout=90_000)
     expect(page.locator("figure img")).to_be_visible()
     expect(page.locator("figure .point")).to_have_count(2000)
     assert [url for url in requests if not url.startswith("data:")] == [memo.as_uri()]
+    page.close()
