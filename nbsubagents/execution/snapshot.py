@@ -16,7 +16,7 @@ from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import digest as hash_of
 
 if TYPE_CHECKING:
-    from nbsubagents.execution.child.data.packing import Setting
+    from nbsubagents.execution.child.data.packing import ModuleSetting
 
 __all__ = ["Snapshots", "digest_of", "sweep"]
 
@@ -125,7 +125,7 @@ class Snapshots:
             self._variant_holds.clear()
             self._idle.clear()
 
-    def _write(self, value: object, digest: str, settings: list["Setting"]) -> Path:
+    def _write(self, value: object, digest: str, settings: list["ModuleSetting"]) -> Path:
         from nbsubagents.execution.child.data.packing import dump
 
         path = self._path(digest)

@@ -64,7 +64,7 @@ class Listed(NamedTuple):
         )
 
 
-class Found(NamedTuple):
+class FoundRuns(NamedTuple):
     runs: list[Listed]  # newest first
     problems: list[str]  # why each journal that cannot be opened is left out
 
@@ -74,11 +74,11 @@ def listed_runs(store: Store) -> list[Listed]:
     return search_runs(store, ()).runs
 
 
-def search_runs(store: Store, words: Sequence[str]) -> Found:
+def search_runs(store: Store, words: Sequence[str]) -> FoundRuns:
     """The stored runs whose briefs, reports, names or dates have all the words."""
     stamps, path = _stamps(store), store.folder / "listing" / _FILE
     if not stamps and not path.exists():
-        return Found([], [])
+        return FoundRuns([], [])
     # A store may come from someone else, and nothing is written through a link in it.
     for _ in range(0 if path.is_symlink() or path.parent.is_symlink() else 2):
         try:
@@ -115,7 +115,7 @@ def _prepare(path: Path) -> None:
 
 def _search(
     database: Path | str, store: Store, stamps: dict[str, str], words: Sequence[str]
-) -> Found:
+) -> FoundRuns:
     with closing(sqlite3.connect(database, timeout=2)) as index:
         index.executescript(_SETUP)
         known = dict(index.execute("SELECT id, stamp FROM runs"))
@@ -138,7 +138,7 @@ def _search(
         problems = index.execute(
             "SELECT text FROM texts WHERE id IN (SELECT id FROM runs WHERE at IS NULL)"
         )
-        return Found(runs, [text for (text,) in problems if text])
+        return FoundRuns(runs, [text for (text,) in problems if text])
 
 
 def _read(store: Store, run_id: str) -> tuple[Listed | None, str]:

@@ -58,7 +58,7 @@ class Note:
     figure: Figure | None = None
 
 
-class Section(NamedTuple):
+class Passage(NamedTuple):
     """A stretch of the report's text, and the table's or chart's note that ends it."""
 
     text: str
@@ -130,13 +130,13 @@ class Memo:
                 marks.append(Mark(note.figure.span, before, after))
         return marks
 
-    def _section(self, start: int, end: int, note: Note | None = None) -> Section:
+    def _section(self, start: int, end: int, note: Note | None = None) -> Passage:
         inside = [mark for mark in self._marks if start <= mark.span[0] < end]
         moved = [m._replace(span=(m.span[0] - start, m.span[1] - start)) for m in inside]
-        return Section(self.card.findings.text[start:end], moved, note)
+        return Passage(self.card.findings.text[start:end], moved, note)
 
     @property
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[Passage]:
         """The text, cut at each table and chart, and without the lines that are open questions."""
         text, start = self.card.findings.text, 0
         # Where the text stops, where it goes on, and the note that stands between.
@@ -157,10 +157,10 @@ class Memo:
         return [line for line in _QUESTION.finditer(findings.text) if line[1] in findings.questions]
 
     @property
-    def open_questions(self) -> Iterator[Section]:
+    def open_questions(self) -> Iterator[Passage]:
         places = {line[1]: line.span(1) for line in self._asking}
         for text in self.card.findings.questions:
-            yield self._section(*places[text]) if text in places else Section(text, [], None)
+            yield self._section(*places[text]) if text in places else Passage(text, [], None)
 
     @property
     def questions_asked(self) -> list[str]:

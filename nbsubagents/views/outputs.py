@@ -26,7 +26,7 @@ class Displayable(dict[str, Any]):
 
 
 @dataclass
-class Output:
+class NumberedOutput:
     shown: Shown
     number: int  # its place in `report.outputs`
 
@@ -69,38 +69,40 @@ class Outputs:
 
     def __init__(self, run: RunState) -> None:
         self._run = run
-        self.all = [Output(shown, number) for number, shown in enumerate(displayed(run))]
-        self.charts: list[tuple[Figure, Output]] = []  # those that stand in the report
-        self._bound: dict[tuple[int, int] | None, Output] = {}
+        self.all = [NumberedOutput(shown, number) for number, shown in enumerate(displayed(run))]
+        self.charts: list[tuple[Figure, NumberedOutput]] = []  # those that stand in the report
+        self._bound: dict[tuple[int, int] | None, NumberedOutput] = {}
         # The run's own claims: checking again does not redraw what the reader has seen.
         for figure in (figure for claim in run.claims for figure in claim.figures):
             if figure.chart and figure.span:
-                self._bound[figure.span] = Output(figure.chart, self._number_of(figure.chart))
+                self._bound[figure.span] = NumberedOutput(
+                    figure.chart, self._number_of(figure.chart)
+                )
                 self.charts.append((figure, self._bound[figure.span]))
 
     def _number_of(self, chart: Shown) -> int:
         for output in reversed(self.all):
             if output.shown.signature == chart.signature:
                 return output.number
-        self.all.append(Output(chart, len(self.all)))
+        self.all.append(NumberedOutput(chart, len(self.all)))
         return len(self.all) - 1
 
-    def at(self, figure: Figure) -> Output | None:
+    def at(self, figure: Figure) -> NumberedOutput | None:
         """The chart that stands in the report's text in this figure's place."""
         return self._bound.get(figure.span)
 
     @property
-    def after_text(self) -> list[Output]:
+    def after_text(self) -> list[NumberedOutput]:
         """With no chart in the text, nothing says which outputs were scratch work."""
         return [] if self._bound else self.all
 
     @property
-    def folded(self) -> list[Output]:
+    def folded(self) -> list[NumberedOutput]:
         bound = {output.shown.signature for output in self._bound.values()}
         return [output for output in self.all if bound and output.shown.signature not in bound]
 
     @property
-    def beside_card(self) -> list[Output]:
+    def beside_card(self) -> list[NumberedOutput]:
         """The prominent charts that only the notebook's own renderers can draw."""
         return [out for out in (*self._bound.values(), *self.after_text) if out.needs_library]
 

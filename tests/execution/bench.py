@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from nbsubagents.execution.recipe import History, prove, prove_again
+from nbsubagents.execution.recipe import CodeHistory, prove, prove_again
 from tests.execution.rig import Rig
 
 
@@ -11,7 +11,7 @@ class Bench(Rig):
         if hasattr(self, "worker"):
             self.wait(self.worker.close())
         super().share(**values)
-        self.history, self.recorded, self.jobs = History(), {}, []
+        self.history, self.recorded, self.jobs = CodeHistory(), {}, []
 
     def run(self, *calls, timeout=60):
         for code in calls:

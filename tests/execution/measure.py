@@ -14,7 +14,7 @@ from unittest import mock
 
 from nbsubagents.execution.child import cells
 from nbsubagents.execution.child.recipe.run import evaluate_live, rerun
-from nbsubagents.execution.recipe import History, prove
+from nbsubagents.execution.recipe import CodeHistory, prove
 from nbsubagents.execution.worker import Execution
 from tests.verify import tables
 from tests.verify.measure import SETS
@@ -27,7 +27,7 @@ class InProcess:
     def __init__(self, frozen):
         self.readers = {name: partial(pickle.loads, data) for name, data in frozen.items()}
         self.namespace = {name: read() for name, read in self.readers.items()}
-        self.history, self.runs = History(), 0
+        self.history, self.runs = CodeHistory(), 0
 
     def run(self, code):
         cells.execute(code, 1, self.namespace)

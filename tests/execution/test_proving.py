@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from nbsubagents.execution.recipe import MAX_EXPRESSIONS, History, prove
+from nbsubagents.execution.recipe import MAX_EXPRESSIONS, CodeHistory, prove
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.execution.values import encode
 from nbsubagents.schema.recipe import Recipe, Step
@@ -181,7 +181,7 @@ def test_a_senseless_answer_is_a_fault(values):
     async def fresh(job, timeout):
         return {"values": values}
 
-    computed = asyncio.run(prove(["x"], History(), None, fresh)).values["x"]
+    computed = asyncio.run(prove(["x"], CodeHistory(), None, fresh)).values["x"]
     assert (computed.fault, computed.reason) == (
         "error",
         "Python gave a result that makes no sense.",

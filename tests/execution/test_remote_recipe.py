@@ -4,7 +4,7 @@ import pytest
 
 from nbsubagents.execution.dask.cluster import Cluster
 from nbsubagents.execution.dask.worker import RemoteWorker
-from nbsubagents.execution.recipe import History, prove
+from nbsubagents.execution.recipe import CodeHistory, prove
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.execution.values import encode
 from nbsubagents.files.scope import Scope
@@ -17,7 +17,7 @@ def test_a_remote_worker_proves_values(project):
     import distributed
 
     async def analyse(cluster):
-        scope, history = Scope(project, project), History()
+        scope, history = Scope(project, project), CodeHistory()
         worker = RemoteWorker(cluster, scope, sandbox_status().available, {}, project)
         worker.add("rows", *encode([3, 4, 8]))
         code = "print(rows)\ntotal = sum(rows)\nx = 12.4\n1 / 0"

@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from nbsubagents.execution.recipe import History, recipe_for
+from nbsubagents.execution.recipe import CodeHistory, recipe_for
 from nbsubagents.execution.worker import Execution
 
 CASES = [
@@ -46,7 +46,7 @@ CASES = [
 
 
 def history_of(code, completed=None):
-    history = History()
+    history = CodeHistory()
     completed = len(ast.parse(code).body) if completed is None else completed
     history.add(code, Execution("", False, completed=completed))
     return history

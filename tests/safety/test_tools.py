@@ -134,7 +134,7 @@ def test_a_damaged_plot_is_left_out_of_the_request(attempt, sandboxed):
         "import sys\n"
         "displays = next(m for n, m in sys.modules.items() if n.endswith('child.displays'))\n"
         "shown = {'shown': [{'picture': 0}, {'picture': 1}]}\n"
-        f"displays.Displays.collect = lambda *_: (shown, [{damaged!r}, {files.picture()!r}])"
+        f"displays.CallDisplays.collect = lambda *_: (shown, [{damaged!r}, {files.picture()!r}])"
     )
     run = attempt(python(code), allow="Python")
     assert run.report.plots == [files.picture()]

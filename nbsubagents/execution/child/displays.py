@@ -31,7 +31,7 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif")
 _WITH_DISPLAY = ("IPython.display", "IPython.core.display", "IPython.core.display_functions")
 
 
-class Displays:
+class CallDisplays:
     """What one call has displayed so far. While it is not `listening`, nothing is drawn."""
 
     def __init__(self) -> None:
@@ -178,4 +178,4 @@ def _reporting_failure() -> Iterator[None]:
         print(f"[This could not be displayed. {cells.summarise(error)}]", file=sys.stderr)
 
 
-displays = Displays()
+displays = CallDisplays()

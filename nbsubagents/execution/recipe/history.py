@@ -14,7 +14,7 @@ _IMPORT_PYPLOT = Step(code="import matplotlib.pyplot as plt")
 _CLOSE_FIGURES = Step(code="plt.close('all')")
 
 
-class History:
+class CodeHistory:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         # The places of steps that a time limit cut short. They cannot be run again.

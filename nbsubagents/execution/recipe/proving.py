@@ -8,7 +8,7 @@ from typing import Any
 from nbsubagents.execution.child.recipe.made import MADE
 from nbsubagents.execution.child.recipe.whole import WHOLE
 from nbsubagents.execution.recipe import outcome
-from nbsubagents.execution.recipe.history import History
+from nbsubagents.execution.recipe.history import CodeHistory
 from nbsubagents.execution.recipe.outcome import Ending, Evaluated, Fresh, Live, Rerun, Table
 from nbsubagents.execution.recipe.slicing import Slicer
 from nbsubagents.execution.recipe.typed import Rebuilt, TypedFinder
@@ -38,7 +38,7 @@ _INTERRUPTED = (
 
 async def prove(
     expressions: Iterable[str],
-    history: History,
+    history: CodeHistory,
     live: Live | None,
     fresh: Fresh,
     timeout: float = SECONDS,

@@ -18,7 +18,7 @@ from nbsubagents.execution.dask.worker import RemoteWorker
 from nbsubagents.execution.looks import effects_of, looks_of_check, unshown
 from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
-from nbsubagents.execution.recipe import History, outcome, prove, prove_again
+from nbsubagents.execution.recipe import CodeHistory, outcome, prove, prove_again
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
 from nbsubagents.files.scope import Scope
@@ -76,7 +76,7 @@ class PythonSession:
         self._worker: Worker | RemoteWorker = Worker(self.place, self._variables)
         self._recorded = state.recorded_values
         self._loaded: dict[str, tuple[str, bytes]] = {}
-        self._history = History()
+        self._history = CodeHistory()
         self._files = OutputFiles(state, store)
         self._seconds = resources.settings.python_timeout
         self._looks: list[Look] = []

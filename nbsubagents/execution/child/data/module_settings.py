@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from nbsubagents.execution.child.data.digest import walk
-from nbsubagents.execution.child.data.packing import Packer, Setting
+from nbsubagents.execution.child.data.packing import ModuleSetting, Packer
 
 UNCOPYABLE = "uncopyable"
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
@@ -35,10 +35,10 @@ def used_by(value: object, definitions: Iterable[object]) -> list[str]:
     return search.finish()
 
 
-def present(addresses: Iterable[str]) -> list[Setting]:
+def present(addresses: Iterable[str]) -> list[ModuleSetting]:
     """The settings as they now are in the kernel."""
     return [
-        Setting(address, found, None if found == UNCOPYABLE else _value_at(address))
+        ModuleSetting(address, found, None if found == UNCOPYABLE else _value_at(address))
         for address in addresses
         if (found := digest_at(address))
     ]

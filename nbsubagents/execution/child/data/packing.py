@@ -21,7 +21,7 @@ ALIGNMENT = 64
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
-class Setting(NamedTuple):
+class ModuleSetting(NamedTuple):
     """See `module_settings`."""
 
     address: str
@@ -49,7 +49,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def dump(value: object, file: IO[bytes], settings: Sequence[Setting] = ()) -> None:
+def dump(value: object, file: IO[bytes], settings: Sequence[ModuleSetting] = ()) -> None:
     packer = Packer(file)
     spans = _write(packer, value, file)
     places = {

@@ -31,7 +31,7 @@ class Side(NamedTuple):
         return self.rows - self.keys <= STRAY_SHARE * self.keys
 
 
-class Match(NamedTuple):
+class KeyMatch(NamedTuple):
     left: Side
     right: Side
     keys_repeated_in_both: int
@@ -46,7 +46,7 @@ class Join(NamedTuple):
     only_keys: tuple[bool, bool]
     has_same_columns: bool
     # Gives nothing if the join is plainly a clean look-up, or cannot be looked into.
-    match: Callable[[], Match | None]
+    match: Callable[[], KeyMatch | None]
 
 
 class Gap(NamedTuple):
@@ -66,7 +66,7 @@ def of_join(join: Join, chosen: tuple[bool, bool]) -> str | None:
     return " ".join(filter(None, [_multiplied(join, match), _dropped(join, match, chosen)])) or None
 
 
-def _multiplied(join: Join, match: Match) -> str | None:
+def _multiplied(join: Join, match: KeyMatch) -> str | None:
     left, right, in_both, rows = match
     if in_both:
         cause = f"{_keys(in_both)} more than once in both tables"
@@ -85,7 +85,7 @@ def _multiplied(join: Join, match: Match) -> str | None:
     )
 
 
-def _dropped(join: Join, match: Match, chosen: tuple[bool, bool]) -> str | None:
+def _dropped(join: Join, match: KeyMatch, chosen: tuple[bool, bool]) -> str | None:
     if join.how != "inner":
         return None
     left, right = match.left, match.right

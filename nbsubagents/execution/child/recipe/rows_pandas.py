@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nbsubagents.execution.child.recipe.rows_calls import TracedCall, methods
-from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, Match, Side
+from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, KeyMatch, Side
 
 _SUMMARIES = {*STATISTICS, "aggregate", "value_counts", "count", "nunique", "size", "mode"}
 _SUMMARIES |= {"pivot_table", "crosstab", "any", "all", "idxmax", "idxmin"}
@@ -137,7 +137,7 @@ class Pandas:
             for name in names
         ]
 
-    def _match(self, left: list[Any], right: list[Any], how: str, rows: int) -> Match | None:
+    def _match(self, left: list[Any], right: list[Any], how: str, rows: int) -> KeyMatch | None:
         import numpy as np
 
         if rows == len(left[0]) and how in ("inner", "left"):
@@ -153,7 +153,7 @@ class Pandas:
         )
         size = codes.max(initial=0) + 1
         a, b = (np.bincount(side, minlength=size) for side in np.split(codes, [len(left[0])]))
-        return Match(_side(a, b), _side(b, a), int(((a > 1) & (b > 1)).sum()), rows)
+        return KeyMatch(_side(a, b), _side(b, a), int(((a > 1) & (b > 1)).sum()), rows)
 
 
 def _side(own: Any, other: Any) -> Side:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nbsubagents.execution.child.recipe.rows_calls import TracedCall, methods
-from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, Match, Side
+from nbsubagents.execution.child.recipe.rows_cautions import STATISTICS, Gap, Join, KeyMatch, Side
 from nbsubagents.execution.child.recipe.rows_trail import Count
 
 # Counting a lazy table runs its query again. All such counts together get this long.
@@ -104,7 +104,7 @@ class Polars:
         how = "outer" if how == "full" else how
         return Join(how, key, frozenset(left), only_keys, left == right, match)
 
-    def _match(self, tables: list[Any], keys: list[list[Any]], how: str, nulls: bool) -> Match:
+    def _match(self, tables: list[Any], keys: list[list[Any]], how: str, nulls: bool) -> KeyMatch:
         pl = self._pl
         names = [f"key{n}" for n in range(len(keys[0]))]
         left, right = (
@@ -122,7 +122,7 @@ class Polars:
         first, second = Side(*sums[:5]), Side(*sums[5:10])
         kept = first.unmatched_rows * (how in ("left", "full"))
         kept += second.unmatched_rows * (how in ("right", "full"))
-        return Match(first, second, sums[10], sums[11] + kept)
+        return KeyMatch(first, second, sums[10], sums[11] + kept)
 
     def _columns(self, table: Any) -> list[str]:
         return list(table.collect_schema().names())

@@ -20,15 +20,15 @@ _PATH_FUNCTIONS = {
 
 def start() -> None:
     for name, kind in _PATH_FUNCTIONS.items():
-        _Probe(os.path, name, kind)
-    _Probe(os, "access", "kind")
-    _Probe(os, "readlink", "target")
-    _Probe(os, "stat", "status")
-    _Probe(os, "lstat", "status")
+        _WatchedFunction(os.path, name, kind)
+    _WatchedFunction(os, "access", "kind")
+    _WatchedFunction(os, "readlink", "target")
+    _WatchedFunction(os, "stat", "status")
+    _WatchedFunction(os, "lstat", "status")
     sys.meta_path.append(_LastFinder())
 
 
-class _Probe:
+class _WatchedFunction:
     """Takes the place of a function that raises no audit event. Like a built-in, it never binds."""
 
     def __init__(self, module: Any, name: str, kind: str) -> None:
