@@ -1,5 +1,6 @@
 """The first message of a run, laid out so that what siblings have in common comes first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -14,6 +15,13 @@ from nbsubagents.schema.text import encodable
 class Section:
     title: str  # for the preview
     text: str
+    plots: Sequence[Json] = ()
+
+    def blocks(self) -> list[Json]:
+        blocks = [text_block(self.text)]
+        for number, plot in enumerate(self.plots, 1):
+            blocks += [text_block(f"Plot {number}:"), plot]
+        return blocks
 
 
 @dataclass
@@ -22,6 +30,7 @@ class Opening:
     instructions: list[InstructionFile] = field(default_factory=list)
     git_status: str | None = None
     notebook: str | None = None
+    notebook_plots: list[Json] = field(default_factory=list)
     profiles: dict[str, str] = field(default_factory=dict)
     item_profiles: dict[str, str] = field(default_factory=dict)
     has_python: bool = False
@@ -38,7 +47,7 @@ class Opening:
             sections.append(Section("Git status", text))
         if self.notebook:
             text = f"The notebook so far:\n<notebook>\n{inert(self.notebook)}\n</notebook>"
-            sections.append(Section("The notebook so far", text))
+            sections.append(Section("The notebook so far", text, self.notebook_plots))
         sections += self._variables(self.profiles)
         sections.append(Section("Terms", "\n".join(self._terms())))
         if self.initial_prompt:
@@ -49,7 +58,7 @@ class Opening:
         return self._variables(self.item_profiles)
 
     def blocks(self, cache_marker: Json) -> list[Json]:
-        common = [text_block(section.text) for section in self.common_sections()]
+        common = [block for section in self.common_sections() for block in section.blocks()]
         if self.item_profiles:
             common[-1]["cache_control"] = cache_marker
         return [*common, *(text_block(section.text) for section in self.item_sections())]

@@ -114,6 +114,11 @@ def render(notebook: Json) -> list[Cell]:
     return cells
 
 
+def shown_by(cell: Json) -> list[tuple[bool, str]]:
+    """A cell's outputs and attachments, each with whether it is a picture in base64, or text."""
+    return [(heading == "<image>", body) for heading, body in _outputs(cell) if body.strip()]
+
+
 def steady(text: str) -> str:
     """Remove from rendered text whatever differs from one Run All to the next."""
     return _UNSTEADY.sub("", text)

@@ -10,6 +10,7 @@ from IPython.core import completer
 from traitlets import TraitError
 from traitlets.config import Config
 
+from nbsubagents.jupyter.display_log import display_log
 from nbsubagents.jupyter.magics.literal import protect_briefs
 from nbsubagents.jupyter.magics.magics import SubagentMagics
 from nbsubagents.runtime.api.subagents import default
@@ -36,6 +37,7 @@ def load(shell: Any) -> None:
     magics = SubagentMagics(shell)
     shell.register_magics(magics)
     shell.events.register("post_run_cell", magics.failures.after_cell)
+    display_log(shell)
     shell.input_transformers_cleanup.insert(0, protect_briefs)
     shell.Completer.magic_arg_matchers.append(_matcher)
     threading.Timer(_HEAD_START_SECONDS, _import_ahead).start()

@@ -11,11 +11,13 @@ from nbsubagents.jupyter.display.displays import Displays
 from nbsubagents.jupyter.display.outputs import Slot
 from nbsubagents.jupyter.document import open_notebook
 from nbsubagents.jupyter.inserting import Inserter
+from nbsubagents.jupyter.saved_notebook import SavedNotebook
 from nbsubagents.jupyter.so_far import notebook_so_far, start_of_pass
 from nbsubagents.runtime.api.batch import controls_of
 from nbsubagents.runtime.api.subagents import at_work, default
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.frontend import Frontend
+from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
 from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
@@ -45,7 +47,7 @@ class NotebookFrontend(Frontend):
         self.displays.tick()
 
     def insert_cell(self, code: str, *, again: bool = False) -> None:
-        self._inserter.insert(code, self.document(), again=again)
+        self._inserter.insert(code, SavedNotebook.read(self.document()), again=again)
 
     def variables(self) -> Mapping[str, object]:
         hidden = self.shell.user_ns_hidden
@@ -55,7 +57,7 @@ class NotebookFrontend(Frontend):
     def document(self) -> Path | str | None:
         return open_notebook(self.shell, headless=self.displays.headless)
 
-    def notebook(self, brief: str, as_of: float | None = None) -> tuple[str, list[str]]:
+    def notebook(self, brief: str, as_of: float | None = None) -> NotebookSoFar:
         first_cell = start_of_pass(self.shell)
         states = [
             control.state
@@ -64,7 +66,8 @@ class NotebookFrontend(Frontend):
             for control in controls_of(item)
         ]
         earlier = [state for state in states if state.started.brief != brief]
-        return notebook_so_far(self.shell, earlier, first_cell, as_of)
+        saved = SavedNotebook.read(self.document())
+        return notebook_so_far(self.shell, saved, earlier, first_cell, as_of)
 
     def _after_cell(self, _: object) -> None:
         for item in default().runs.launched:

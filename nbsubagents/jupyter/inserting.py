@@ -1,11 +1,9 @@
 """Puts code below the running cell, unless the notebook has that code already."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from nbsubagents.files.notebooks import parse, source_of
+from nbsubagents.jupyter.saved_notebook import SavedNotebook
 
 # Opening comments warn of the variables that a cell overwrites, so they change once it has run.
 _OPENING_COMMENTS = re.compile(r"\A(?:[ \t]*(?:#.*)?\n)+")
@@ -22,22 +20,18 @@ class Inserter:
         self._pending: dict[str, str] = {}  # what the running cell has offered, by its code alone
         shell.events.register("post_run_cell", self._after_cell)
 
-    def insert(self, text: str, document: Path | str | None, *, again: bool) -> None:
+    def insert(self, text: str, saved: SavedNotebook | None, *, again: bool) -> None:
         code = _code_of(text)
-        if not again and code in self._known(document):
+        if not again and code in self._known(saved):
             print(_HAS_IT)
             return
         self._pending[code] = text
         # A front end takes one insertion from each cell, and the latest replaces the others.
         self._shell.set_next_input("\n\n".join(self._pending.values()))
 
-    def _known(self, document: Path | str | None) -> set[str]:
+    def _known(self, saved: SavedNotebook | None) -> set[str]:
         """A kernel cannot see its notebook: only what it inserted, what it ran, and the file."""
-        sources = list(self._shell.history_manager.input_hist_raw)
-        if isinstance(document, Path):
-            with suppress(OSError, ValueError):
-                cells = parse(document.read_bytes())["cells"]
-                sources += [source_of(cell) for cell in cells if cell.get("cell_type") == "code"]
+        sources = [*self._shell.history_manager.input_hist_raw, *(saved.code() if saved else [])]
         return self._inserted | set(map(_code_of, sources))
 
     def _after_cell(self, result: Any) -> None:

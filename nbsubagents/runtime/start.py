@@ -159,12 +159,10 @@ def prepare(
     if clash := shared.keys() & item_names:
         raise InputError(f"In a batch the name {clash.pop()!r} is taken. Share it as another.")
     launch = Launch(resources, Project(resources), brief)
-    notebook, omissions = None, list[str]()
-    if brief.with_notebook:
-        notebook, omissions = frontend.current().notebook(brief.text)
+    notebook = frontend.current().notebook(brief.text) if brief.with_notebook else None
     spec = AgentSpec.for_brief(launch, SharedData(resources.snapshots, capture(shared)), notebook)
     refuse_unreachable(shared, launch.scope, lambda: spec.sandboxed)
-    notes = [ev.Noted(text=omission, level="info") for omission in omissions]
+    notes = [ev.Noted(text=notebook.left_out, level="info")] if notebook else []
     hints = _hints(brief, {*shared, *item_names})
     return spec, notes + [ev.Noted(text=hint, level="hint") for hint in hints]
 

@@ -30,3 +30,11 @@ def one_line(text: str, width: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def without_middle(text: str, limit: int) -> str:
+    """Keep both ends of a long text: a traceback begins with the cell, and ends with the error."""
+    if len(text) <= limit:
+        return text
+    gap = f"\n[{len(text) - limit:,} characters are left out here.]\n"
+    return text[: limit // 2] + gap + text[-limit // 2 :]

@@ -1,6 +1,6 @@
 """The first request of a run, part by part, before anything is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nbsubagents.views.card import Notice
@@ -12,6 +12,7 @@ class PreviewPart:
     title: str
     text: str
     tokens: int
+    pictures: Sequence[Mapping[str, str]] = ()  # each has a `media_type`, and `data` in base64
 
 
 def preview_bundle(

@@ -171,7 +171,7 @@ def test_with_notebook_stays_within_its_size(kernel, server):
     kernel.ok("#" + "long " * 50_000)
     cell = kernel.ok("%agent --with-notebook Carry on again.")
     sent = json.dumps(server.requests[-1])
-    assert ("ab" * 1999 in sent, "ab" * 2000 in sent, "long long" in sent) == (True, False, False)
+    assert ("ab" * 999 in sent, "ab" * 1001 in sent, "long long" in sent) == (True, False, False)
     assert "1 older cell, to stay within 200,000 characters" in " ".join(cell.text.split())
 
 

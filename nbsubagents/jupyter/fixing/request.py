@@ -14,7 +14,7 @@ from nbsubagents.jupyter.fixing.needs import needs_of
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.fixing import FailedCell
-from nbsubagents.schema.text import encodable
+from nbsubagents.schema.text import encodable, without_middle
 from nbsubagents.views.inert import code_block
 
 MAX_TRACEBACK_CHARS = 30_000
@@ -68,8 +68,8 @@ def request_for(
                 unshared.append(f"`{name}` ({type(variables[name]).__name__})")
     leftovers = [name for name in needs.leftovers if name in digests]
     altered = [f"`{name}`" for name in needs.altered]
-    traceback = _shortened(steady(without_paths(failure.traceback)), MAX_TRACEBACK_CHARS)
-    functions = _shortened("\n\n\n".join(needs.functions), MAX_FUNCTIONS_CHARS)
+    traceback = without_middle(steady(without_paths(failure.traceback)), MAX_TRACEBACK_CHARS)
+    functions = without_middle("\n\n\n".join(needs.functions), MAX_FUNCTIONS_CHARS)
     brief = render(
         "fix",
         interrupted=failure.error == "KeyboardInterrupt",
@@ -98,11 +98,3 @@ def request_for(
         digests=digests,
         notes=[ev.Noted(text=text, level="warning") for text in warnings],
     )
-
-
-def _shortened(text: str, limit: int) -> str:
-    """The middle goes, since a traceback begins with the cell and ends with the error."""
-    if len(text) <= limit:
-        return text
-    gap = f"\n[{len(text) - limit:,} characters are left out here.]\n"
-    return text[: limit // 2] + gap + text[-limit // 2 :]

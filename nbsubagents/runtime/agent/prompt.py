@@ -15,8 +15,9 @@ from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.errors import SubagentsError
+from nbsubagents.schema.errors import SubagentsError, ToolError
 from nbsubagents.schema.report import Status
+from nbsubagents.tools.output import fit_image
 
 _ITEM_NAMES = ("key", "item")
 
@@ -114,11 +115,20 @@ def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
         terms.item_profiles = {name: terms.profiles.pop(name) for name in _ITEM_NAMES}
     terms.instructions = launch.instructions(definition).files
     terms.git_status = None if definition.omit_claude_md else launch.git_status
-    terms.notebook = spec.notebook
+    if spec.notebook:
+        terms.notebook = spec.notebook.text
+        terms.notebook_plots = list(map(_plot_block, spec.notebook.plots))
     terms.has_python = "Python" in tool_names
     terms.roster = list(spec.siblings) if "SendMessage" in tool_names else []
     terms.initial_prompt = None if spec.parent else definition.initial_prompt
     return terms
+
+
+def _plot_block(data: str) -> Json:
+    try:
+        return fit_image(data)
+    except ToolError as error:
+        return text_block(str(error))
 
 
 def request_body(

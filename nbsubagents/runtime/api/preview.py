@@ -72,7 +72,12 @@ def build_preview(
         ),
         PreviewPart("System prompt", system[0]["text"], count_tokens(system)),
         *(
-            PreviewPart(section.title, section.text, estimate_tokens(section.text))
+            PreviewPart(
+                section.title,
+                section.text,
+                estimate_tokens(section.text) + count_tokens(section.blocks()[1:]),
+                [plot["source"] for plot in section.plots if plot["type"] == "image"],
+            )
             for section in (*opening.common_sections(), *opening.item_sections())
         ),
     ]

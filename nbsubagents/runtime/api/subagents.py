@@ -88,7 +88,7 @@ class Subagents(Settings):
         isolation : {"worktree", "remote"}, optional
             Edit a git worktree of its own, or run Python on your Dask cluster.
         with_notebook : bool, default False
-            Also send the cells that have run so far, with their output.
+            Also send the cells that have run so far, with their output and plots, and the Markdown.
         returns : type, optional
             Any type that pydantic can validate. The result is `report.value`.
         checks : list of functions, optional

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nbsubagents.journal.state import Live
+from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
@@ -44,8 +45,8 @@ class Frontend:
         script = getattr(sys.modules.get("__main__"), "__file__", None)
         return Path(script) if script else None
 
-    def notebook(self, brief: str, as_of: float | None = None) -> tuple[str, list[str]]:
-        """The notebook so far, and notes on what that text leaves out.
+    def notebook(self, brief: str, as_of: float | None = None) -> NotebookSoFar:
+        """The notebook so far.
 
         With `as_of`, it lacks the reports of replayed runs that were still at work at that time.
         """

@@ -2,6 +2,7 @@
 
 from nbsubagents.definitions.built_in import wording_as_first_released
 from nbsubagents.definitions.definition import AgentDefinition
+from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.runtime.replay import functions
 from nbsubagents.runtime.spec import allowances
@@ -16,6 +17,8 @@ PERMISSIONS = "permissions"
 CHECKS = "option checks"
 EXTRA_TOOLS = "option extra_tools"
 NOTEBOOK = "option with_notebook"
+DISPLAYS = "plots or displays of the notebook"
+MARKDOWN = "Markdown of the notebook"
 HOOKS = "hooks"
 SERVERS = "MCP servers"
 TOOL_LIMITS = "limits on tools"
@@ -48,7 +51,6 @@ def identity_of(spec: AgentSpec) -> Identity:
         "max_turns": limits.max_turns,
         "max_words": limits.max_words,
         "timeout": limits.timeout,
-        "with_notebook": spec.notebook,
     }
     parts = {
         "brief": brief.text,
@@ -66,7 +68,18 @@ def identity_of(spec: AgentSpec) -> Identity:
         **{f"option {name}": value for name, value in options.items()},
     }
     digests = {name: digest(value) for name, value in parts.items() if value}
-    return {"definition": definition_digest(definition), **digests}
+    return {"definition": definition_digest(definition), **digests, **notebook_parts(spec.notebook)}
+
+
+def notebook_parts(notebook: NotebookSoFar | None) -> Identity:
+    if notebook is None:
+        return {}
+    parts = {
+        NOTEBOOK: notebook.code_and_text,
+        DISPLAYS: notebook.displays,
+        MARKDOWN: notebook.markdown,
+    }
+    return {name: digest(value) for name, value in parts.items() if value}
 
 
 def _changed_python_timeout(spec: AgentSpec) -> float | None:

@@ -17,10 +17,11 @@ from nbsubagents.runtime.replay.functions import are_alike
 from nbsubagents.runtime.replay.inputs import changes_since
 from nbsubagents.runtime.replay.key import (
     HOOKS,
-    NOTEBOOK,
+    MARKDOWN,
     Identity,
     definition_digest,
     differences,
+    notebook_parts,
     replay_key,
 )
 from nbsubagents.runtime.replay.permissions import changed_folders, changed_permissions
@@ -96,8 +97,10 @@ def _candidates(spec: AgentSpec, identity: Identity) -> Iterator[tuple[str, Iden
         return
     if spec.notebook is not None:
         # A run that was still at work then is replayed at once now, and so seems to have been done.
-        text, _ = frontend.current().notebook(spec.brief.text, as_of=latest.at)
-        identity = identity | {NOTEBOOK: digest(text)}
+        notebook = frontend.current().notebook(spec.brief.text, as_of=latest.at)
+        identity = identity | notebook_parts(notebook)
+        if notebook.markdown is None and MARKDOWN in latest.identity:  # it cannot be read here
+            identity[MARKDOWN] = latest.identity[MARKDOWN]
         if run_id := store.lookup(replay_key(identity)):
             yield run_id, identity
             return

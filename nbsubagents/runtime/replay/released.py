@@ -15,7 +15,14 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.text import digest
 from nbsubagents.tools.user import UserTool
 
-_ADDED_SINCE = (key.HOOKS, key.SERVERS, key.TOOL_LIMITS, key.TOOL_DESCRIPTIONS)
+_ADDED_SINCE = (
+    key.HOOKS,
+    key.SERVERS,
+    key.TOOL_LIMITS,
+    key.TOOL_DESCRIPTIONS,
+    key.DISPLAYS,
+    key.MARKDOWN,
+)
 _BY_RULE = re.compile(r"The rule .* denies it\.")
 _WITHHELD = re.compile(r"(\w+) is withheld: a deny rule names it\.")
 

@@ -14,6 +14,7 @@ from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.store import new_id
+from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
 from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.runtime.spec.allowances import allowances, own_hooks_digest
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
@@ -45,14 +46,16 @@ class AgentSpec:
     result_type: ResultType | None
     depth: int
     item: str | None = None  # its label in a batch
-    notebook: str | None = None  # the notebook so far, for `with_notebook`
+    notebook: NotebookSoFar | None = None  # for `with_notebook`
     siblings: tuple[str, ...] = ()  # the names that SendMessage can reach
     fork_of: ev.Prompted | None = None  # a prompt to take over, with the history as `inherited`
     is_fork: bool = False
     own_worktree: ev.Worktree | None = None
 
     @classmethod
-    def for_brief(cls, launch: Launch, data: SharedData, notebook: str | None) -> AgentSpec:
+    def for_brief(
+        cls, launch: Launch, data: SharedData, notebook: NotebookSoFar | None
+    ) -> AgentSpec:
         """The agent that the user launches."""
         return replace(cls._resolve(launch, launch.brief, data, None), notebook=notebook)
 
