@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import yaml
 
 from nbsubagents.journal.state import RunState
-from nbsubagents.schema.report import Findings, Unchecked, Verdict
+from nbsubagents.schema.report import Claim, Findings, Unchecked, Verdict
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 _OUR_TAGS = re.compile(
     r"<(?=\s*/?\s*(?:agent-report|report|original-brief|instructions|variable|notebook|git-status"
-    r"|system[\w-]*)\b)",
+    r"|shared-report|system[\w-]*)\b)",
     re.IGNORECASE,
 )
 MAX_REPORT_CHARS = 32_000
@@ -86,7 +86,7 @@ def review_brief(state: RunState, findings: Findings, brief: str) -> str:
         brief=brief,
         with_evidence=True,
         recipes=[recipe.code() for recipe in recipes],
-        **_findings(state, findings),
+        **findings_to_show(state, findings),
     )
 
 
@@ -103,15 +103,18 @@ def child_report(state: RunState) -> str:
         denied=len(actions.denied),
         with_evidence=False,
         recipes=[],
-        **_findings(state, state.findings),
+        **findings_to_show(state, state.findings),
     )
 
 
-def _findings(state: RunState, findings: Findings) -> dict[str, object]:
+def findings_to_show(
+    state: RunState, findings: Findings, claims: list[Claim] | None = None
+) -> dict[str, object]:
+    """The values for the template `findings`."""
     if len(findings.text) > MAX_REPORT_CHARS:
         cut = f"{findings.text[:MAX_REPORT_CHARS]}\n[Cut at {MAX_REPORT_CHARS:,} characters.]"
         findings = findings.model_copy(update={"text": cut})
     result = json.dumps(state.result.value, ensure_ascii=False) if state.result else None
-    claims = [*state.made_claims, *findings.claims]
+    claims = [*state.made_claims, *findings.claims] if claims is None else claims
     bound = sum(f.verdict is Verdict.REPRODUCED for claim in claims for f in claim.figures)
     return {"findings": findings, "claims": claims, "bound": bound, "result": result}

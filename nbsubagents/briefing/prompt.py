@@ -33,6 +33,8 @@ class Opening:
     notebook_plots: list[Json] = field(default_factory=list)
     profiles: dict[str, str] = field(default_factory=dict)
     item_profiles: dict[str, str] = field(default_factory=dict)
+    reports: dict[str, str] = field(default_factory=dict)  # earlier work, by its shared name
+    item_reports: dict[str, str] = field(default_factory=dict)
     has_python: bool = False
     roster: list[str] = field(default_factory=list)
     initial_prompt: str | None = None
@@ -48,14 +50,14 @@ class Opening:
         if self.notebook:
             text = f"The notebook so far:\n<notebook>\n{inert(self.notebook)}\n</notebook>"
             sections.append(Section("The notebook so far", text, self.notebook_plots))
-        sections += self._variables(self.profiles)
+        sections += self._variables(self.profiles) + self._reports(self.reports)
         sections.append(Section("Terms", "\n".join(self._terms())))
         if self.initial_prompt:
             sections.append(Section("Initial prompt", self.initial_prompt))
         return [*sections, Section("Brief", self.brief)]
 
     def item_sections(self) -> list[Section]:
-        return self._variables(self.item_profiles)
+        return self._variables(self.item_profiles) + self._reports(self.item_reports)
 
     def blocks(self, cache_marker: Json) -> list[Json]:
         common = [block for section in self.common_sections() for block in section.blocks()]
@@ -65,9 +67,12 @@ class Opening:
 
     def _variables(self, profiles: dict[str, str]) -> list[Section]:
         return [
-            Section(f"Variable {name}", f'<variable name="{name}">\n{inert(profile)}\n</variable>')
+            Section(f"Variable {name}", variable_text(name, profile))
             for name, profile in profiles.items()
         ]
+
+    def _reports(self, reports: dict[str, str]) -> list[Section]:
+        return [Section(f"Report {name}", text) for name, text in reports.items()]
 
     def _terms(self) -> list[str]:
         terms = [f"Today is {date.today().isoformat()}."]
@@ -94,6 +99,10 @@ class Opening:
         if self.max_words:
             terms.append(f"Your final message may have at most {self.max_words} words in all.")
         return [*terms, "The brief follows."]
+
+
+def variable_text(name: str, profile: str) -> str:
+    return f'<variable name="{name}">\n{inert(profile)}\n</variable>'
 
 
 def instructions_text(file: InstructionFile) -> str:

@@ -150,6 +150,17 @@ async def enforce(
                 await process.stop()
 
 
+def size_of_family(pid: int) -> tuple[int, int]:
+    """How many descendants a process has, and the bytes of memory that they hold together."""
+    import psutil
+
+    try:
+        family = psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return 0, 0
+    return len(family), _resident(pid) + sum(_resident(member.pid) for member in family)
+
+
 def _resident(pid: int) -> int:
     import psutil
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nbsubagents.execution.capacity import available_memory
 from nbsubagents.execution.child import displays, plots
 from nbsubagents.execution.child.recipe.clock import with_grace
 from nbsubagents.execution.child.recipe.progress import last_announced
 from nbsubagents.execution.child.watching.notes import Look, take_log, well_formed
+from nbsubagents.execution.quota import size_of_family
 from nbsubagents.execution.sandbox import Place, View
 from nbsubagents.processes.process import Broken, Process
 from nbsubagents.schema.base import Json
@@ -67,11 +69,24 @@ class Worker:
         self._names: list[str] = []  # the agent's own variables after its last call
         self._untold = ""  # why state was lost, until the agent has been told
         self._used = False  # whether this process has run any code
+        self._own_processes = 0  # those of the sandbox, before any code has run
+        self._has_threads = False
         self._unwinding: asyncio.Task[None] | None = None  # of a call that was cancelled
 
     @property
     def started(self) -> bool:
         return self._process is not None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process is not None and self._process.status is None
+
+    async def can_idle(self) -> bool:
+        """After an export: whether its code has left nothing running, and memory is not short."""
+        if self._process is None or not self.is_alive or self._has_threads:
+            return False
+        count, memory = await asyncio.to_thread(size_of_family, self._process.pid)
+        return count <= self._own_processes and memory < available_memory() / 2
 
     @property
     def names(self) -> list[str]:
@@ -80,6 +95,36 @@ class Worker:
     def add(self, name: str, format: str, data: bytes) -> None:
         self._recorded[name] = format, data
         self._unloaded[name] = {"format": format}
+
+    async def share(self, variables: Mapping[str, Path]) -> None:
+        """Give a live worker those of these variables that it does not have."""
+        new = variables.keys() - self._variables.keys()
+        self._variables = dict(variables)
+        paths = await asyncio.to_thread(self._place.share, self._variables)
+        self._unloaded |= {name: {"path": paths[name]} for name in new}
+
+    async def rebuild(self, steps: list[str], timeout: float) -> Json:
+        """Run earlier code in a new process. Gives how the "steps" ended, or just an "error"."""
+        await self.close()
+        async with self._turn:
+            try:
+                await self._make_ready()
+                process, self._used = self._process, True
+                assert process is not None
+                only_in = None if self._place.sandboxed else str(self._place.scratch)
+                request = {"do": "rebuild", "steps": steps, "seconds": timeout, "only_in": only_in}
+                with self._place.outputs_set_aside():
+                    async with asyncio.timeout(with_grace(timeout) + INTERRUPT_SECONDS):
+                        reply, _ = await process.ask(request)
+            except (Broken, TimeoutError) as error:
+                await self._end("")
+                return {"error": f"Python {str(error) or 'took too long'}."}
+            except BaseException:
+                await self._end("")
+                raise
+            process.output.take()
+            self._note_names(reply)
+            return reply
 
     async def run(self, code: str, timeout: float) -> Execution:
         """Raises ToolError only if no process can be started."""
@@ -123,7 +168,9 @@ class Worker:
                 try:
                     async with asyncio.timeout(LOAD_SECONDS):
                         request = {"do": "export", "cap": cap_bytes}
-                        return _export(*await self._process.ask(request, max_bytes=cap_bytes))
+                        reply, blobs = await self._process.ask(request, max_bytes=cap_bytes)
+                    self._has_threads = reply.get("threads") != 1
+                    return _export(reply, blobs)
                 except (Broken, TimeoutError) as error:
                     await self._end(str(error) or "took too long to store its variables")
                 except BaseException:
@@ -210,6 +257,7 @@ class Worker:
         wanted |= {name: {"format": format} for name, (format, _) in self._recorded.items()}
         self._unloaded = {name: how for name, how in wanted.items() if name not in self._fatal}
         await greet(process, request)
+        self._own_processes, _ = await asyncio.to_thread(size_of_family, process.pid)
 
     async def _load(self, process: Process, name: str) -> str:
         """Why the variable could not be loaded, if so."""

@@ -11,7 +11,7 @@ from nbsubagents.schema.text import digest, encodable
 
 _OWN_CELL = re.compile(
     r"\A\s*# Evidence from nbsubagents"
-    r"|^[ \t]*(?:[\w.]+[ \t]*=[ \t]*)?%%?(?:agents?|spawn|verify|fix|define_agent)(?!\S)",
+    r"|^[ \t]*(?:[\w.]+[ \t]*=[ \t]*)?%%?(?:agents?|spawn|ask|verify|fix|define_agent)(?!\S)",
     re.MULTILINE,
 )
 # What such a cell prints may be an agent's words, which must not come back as evidence.

@@ -142,6 +142,12 @@ class RunState:
         return self.started.name or self.started.description
 
     @property
+    def shared(self) -> list[ev.SharedVariable]:
+        """The variables of its launch, and those that came with a follow-up."""
+        later = [e.shared for e in list(self.events) if isinstance(e, ev.Told) and e.shared]
+        return list({v.name: v for given in (self.started.shared, *later) for v in given}.values())
+
+    @property
     def status(self) -> Status:
         if finished := self.finished:
             return finished.status

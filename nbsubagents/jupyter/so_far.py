@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from nbsubagents.briefing.messages import child_report
+from nbsubagents.briefing.earlier_work import questions_and_answers
 from nbsubagents.files.notebooks import is_own, shown_by, source_of, steady
 from nbsubagents.journal.state import RunState
 from nbsubagents.jupyter.display_log import display_log, kept_of
@@ -79,7 +79,9 @@ def notebook_so_far(
         and not is_own({"cell_type": "code", "source": source})
     ]
     ended = [run for run in runs if _had_ended(run, as_of)]
-    reports = [f"Earlier brief:\n{run.started.brief}\n{child_report(run)}" for run in ended]
+    reports = [
+        f"Earlier brief:\n{run.started.brief}\n{questions_and_answers(run)}" for run in ended
+    ]
     pieces += [_Piece(text, parts=[(False, text)]) for text in reports]
     compared = _newest_that_fit(pieces, lambda piece: len(piece.code_and_text))
 

@@ -11,23 +11,22 @@ from importlib import import_module
 from types import ModuleType
 
 from nbsubagents.briefing.lint import lint
-from nbsubagents.briefing.messages import notice
-from nbsubagents.briefing.prompt import text_block
 from nbsubagents.execution.fingerprint import fingerprint, refuse_unreachable
 from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base import background, frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.names import name_key
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_data import SharedData, capture
+from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.runtime.replay import lookup, released
 from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_variables
 from nbsubagents.runtime.replay.lookup import Miss
 from nbsubagents.runtime.replay.resuming import going_on_without, lost_since_launch
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
+from nbsubagents.runtime.spec.follow_up import FollowUp
 from nbsubagents.runtime.spec.items import NumberedGroup
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
@@ -106,18 +105,21 @@ def start_beside(resources: Resources, source: RunControl, task: Brief) -> RunCo
     return _replay_or_start([spec], identity_of(spec), [], is_earlier_data=True)[0]
 
 
-def tell(resources: Resources, control: RunControl, text: str) -> None:
+def tell(
+    resources: Resources, control: RunControl, follow_up: FollowUp, *, fresh: bool = False
+) -> None:
     """Pass a message to a live run, replay the stored answer to it, or resume the run."""
-    said = [notice("result_again")] if control.state.result else []
-    said.append(f"{notice('from_user')}\n{text}")
-    message = ev.Told(origin="user", content=list(map(text_block, said)), text=encodable(text))
+    follow_up.check(control)
+    message = follow_up.message(control)
+    data = SharedData(resources.snapshots, follow_up.added_to(control.variables))
     if control.post(message):
         return
-    if (miss := lookup.replay_follow_up(control, message.text, resources)) is None:
+    miss = Miss() if fresh else lookup.replay_follow_up(control, follow_up, resources)
+    if miss is None:
         return
     control.done.result()  # the agent was just ending
     if resources.settings.replay == "only":
-        quoted = f"the follow-up “{one_line(text, 60)}”"
+        quoted = f"the follow-up “{one_line(control.store.redact(message.text), 60)}”"
         problem = (
             f"The stored answer to {quoted} cannot be replayed ({miss})"
             if miss.reasons
@@ -126,12 +128,14 @@ def tell(resources: Resources, control: RunControl, text: str) -> None:
         raise ReplayError(f"{problem}, and `replay` is 'only'. Set it to 'auto' to ask the model.")
     project = Project(resources, control.root)
     earlier = EarlierRun(control, project, resources.settings)
-    data = SharedData(resources.snapshots, control.variables)
     launch = Launch(resources, project, earlier.brief_for_resume())
     spec = AgentSpec.for_resume(launch, launch.brief, data, earlier)
     spec.check()
     data.recover(frontend.current().variables())
+    control.variables = data.variables
     unrepeated = ", ".join(f"“{one_line(told, 60)}”" for told in lookup.not_told_again(control))
+    if not background.on_own_thread():
+        frontend.current().tick()  # a card that is still live ends on the answer that it was for
     name, earlier_id = control.state.started.name, control.state.id
     while not control.reopen(message):  # its parent has just resumed it
         if control.post(message):
@@ -160,7 +164,7 @@ def prepare(
         raise InputError(f"In a batch the name {clash.pop()!r} is taken. Share it as another.")
     launch = Launch(resources, Project(resources), brief)
     notebook = frontend.current().notebook(brief.text) if brief.with_notebook else None
-    spec = AgentSpec.for_brief(launch, SharedData(resources.snapshots, capture(shared)), notebook)
+    spec = AgentSpec.for_brief(launch, SharedData.of(resources.snapshots, shared), notebook)
     refuse_unreachable(shared, launch.scope, lambda: spec.sandboxed)
     notes = [ev.Noted(text=notebook.left_out, level="info")] if notebook else []
     hints = _hints(brief, {*shared, *item_names})
@@ -175,7 +179,7 @@ def for_item(common: AgentSpec, key: object, item: object) -> AgentSpec:
         stored = {old.get("variable item") for old in released.identities(common, label)}
         is_stored = stored and fingerprint("item", item.rows).digest in stored
         item = item.rows if is_stored else item.renumbered()
-    return common.with_item(label, common.data.extended(capture({"key": key, "item": item})))
+    return common.with_item(label, common.data.extended({"key": key, "item": item}))
 
 
 def _hints(brief: Brief, shared: set[str]) -> Iterable[str]:
@@ -203,7 +207,7 @@ def _replay_or_start(
     *,
     is_earlier_data: bool = False,
 ) -> list[RunControl]:
-    identities = [with_variables(common, spec.data.variables) for spec in specs]
+    identities = [with_variables(common, spec.data) for spec in specs]
     found = []
     with Interrupts() as interrupts:
         for spec, identity in zip(specs, identities, strict=True):
@@ -247,9 +251,8 @@ def _find(spec: AgentSpec, identity: Identity) -> RunControl | Miss:
     if mode == "only":
         item = "" if spec.item is None else f" (item {spec.item})"
         reason = str(found) or "no stored run has this brief or name"
-        raise ReplayError(
-            f"“{brief.label}”{item} cannot be replayed, and `replay` is 'only': {reason}."
-        )
+        label = launch.store.redact(f"“{brief.label}”{item}")
+        raise ReplayError(f"{label} cannot be replayed, and `replay` is 'only': {reason}.")
     return found
 
 

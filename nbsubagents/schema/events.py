@@ -94,6 +94,7 @@ class Started(BaseEvent):
     permission_mode: str = "default"
     guarded: bool = False  # it ran under hooks of its definition, so it may not resume without them
     shared: list[SharedVariable] = []
+    reports: list[str] | None = None  # the names under which earlier runs were shared with it
     limits: Limits
     returns: Json | None = None  # the JSON schema of the typed result
     make: list[str] = []  # the variables that it must leave
@@ -127,6 +128,10 @@ class Told(BaseEvent):
     origin: Literal["brief", "user", "parent", "child", "checker", "hook", "runtime"]
     content: list[Json]
     text: str = ""  # for "user" and "parent": the words as given
+    # For "user": what was shared with the message, and a digest for the cell that asked it.
+    shared: list[SharedVariable] | None = None
+    reports: dict[str, Digest] | None = None
+    cell: Digest | None = None
 
 
 class Replied(BaseEvent):

@@ -33,7 +33,7 @@ def evidence_cell(claims: Sequence[Claim], run: RunState) -> str:
     blocks = [
         f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims if claim not in held
     ]
-    shared = [variable.name for variable in run.started.shared if variable.name.isidentifier()]
+    shared = [variable.name for variable in run.shared if variable.name.isidentifier()]
     for number, recipe_id in enumerate(dict.fromkeys(claim.evidence.recipe for claim in held), 1):
         own = [claim for claim in held if claim.evidence.recipe == recipe_id]
         checks = [

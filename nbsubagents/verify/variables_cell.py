@@ -22,7 +22,7 @@ def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, obje
     recipe, is_proved = _recipe(run, names)
     slicer = Slicer(recipe.steps)
     words = set(re.findall(r"\w+", recipe.code()))
-    shared = [variable.name for variable in run.started.shared if variable.name in words]
+    shared = [variable.name for variable in run.shared if variable.name in words]
     overwritten = [n for n in slicer.bound if n in users and not isinstance(users[n], ModuleType)]
     altered = [n for n in shared if n not in slicer.bound and any(n in c for c in slicer.changed)]
     recorded = [name for name in run.recorded_values if name in words]

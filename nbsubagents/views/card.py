@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from nbsubagents.journal.answers import current_number, question_of, what_is_new
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
@@ -29,6 +30,7 @@ _ENDINGS = {
     Status.INTERRUPTED: "Partial: the kernel running this ended first.",
     Status.FAILED: "Failed.",
 }
+_NOT_ANSWERED = "It ended before it could act on this"
 _DRIVERS = {
     "scripted": "Scripted: the model's turns were written in advance. Tools and checks were real.",
     "human": "Human: a person played the model. Tools and checks were real.",
@@ -57,7 +59,8 @@ class Card:
     caveat = "Reproduced means that the evidence gives this result, not that the method is right."
 
     def __init__(self, run: RunState, recheck: Recheck | None = None) -> None:
-        self.run = run
+        self._whole, self._number = run, current_number(run)
+        self.run = run = what_is_new(run)
         # Read once: the run may finish on another thread while the card is drawn.
         self.finished = run.finished
         self.status = self.finished.status if self.finished else run.status
@@ -115,7 +118,7 @@ class Card:
     def faults(self) -> list[Notice]:
         """The warnings that are about the report itself."""
         notices = [Notice("error", f"Not met: {failure}") for failure in self.findings.failures]
-        if self.findings.text and self.run.used_no_tool:
+        if self.findings.text and self._whole.used_no_tool:
             text = "The agent used no tool: this report rests on the model's words alone."
             notices.append(Notice("warning", text))
         return notices
@@ -123,11 +126,34 @@ class Card:
     @property
     def remarks(self) -> list[Notice]:
         """Where the report came from, then the quieter notes."""
-        texts = [*self._basis, _DRIVERS.get(self.run.started.driver), self._replay, self._worktree]
+        texts = [
+            *self._basis,
+            self._earlier_answers,
+            _DRIVERS.get(self.run.started.driver),
+            self._replay,
+            self._worktree,
+        ]
         quiet = [note for note in self._notes if note.level != "warning"]
         if self.run.replayed:  # why it ran afresh then is no news now
             quiet = [note for note in quiet if not note.text.startswith("Not replayed")]
         return [Notice("info", text) for text in texts if text] + quiet
+
+    @property
+    def _earlier_answers(self) -> str | None:
+        if self.run is self._whole:
+            return None
+        text = f"This is answer {self._number}, with only what is new. run.reports has them all."
+        if standing := len(self._whole.made_claims) - len(self.run.made_claims):
+            text += f" With the earlier ones it made {plural(standing, 'claim')} more."
+        return text
+
+    @property
+    def shared(self) -> list[str]:
+        """The names of the variables and the reports that it has been given."""
+        whole = self._whole
+        later = [e.reports for e in list(whole.events) if isinstance(e, ev.Told)]
+        reports = [name for names in (whole.started.reports, *later) for name in names or ()]
+        return list(dict.fromkeys([*(variable.name for variable in whole.shared), *reports]))
 
     @property
     def _notes(self) -> list[Notice]:
@@ -153,9 +179,16 @@ class Card:
         return text
 
     @property
-    def steering(self) -> list[str]:
-        told = (event for event in list(self.run.events) if isinstance(event, ev.Told))
-        return [event.text for event in told if event.origin == "user"]
+    def steering(self) -> list[tuple[str, str]]:
+        """The user's messages, each after the words that say what became of it."""
+        question, said = question_of(self.run), []
+        is_answered = not self.finished or self.status is Status.DONE
+        for event in reversed(list(self.run.events)):
+            is_answered |= isinstance(event, ev.Replied)
+            if isinstance(event, ev.Told) and event.origin == "user":
+                heading = "You asked" if event is question else "You told it"
+                said.append((heading if is_answered else _NOT_ANSWERED, event.text))
+        return said[::-1]
 
     @property
     def value(self) -> str | None:
@@ -288,8 +321,8 @@ class Card:
         from nbsubagents.verify.variables_cell import variables_cell
 
         names = [made.name for made in self.findings.made if not made.problem]
-        shared = dict.fromkeys(variable.name for variable in self.run.started.shared)
-        return variables_cell(self.run, names, shared) if names else ""
+        shared = dict.fromkeys(variable.name for variable in self._whole.shared)
+        return variables_cell(self._whole, names, shared) if names else ""
 
     @property
     def insert_arguments(self) -> str:

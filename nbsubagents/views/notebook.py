@@ -7,6 +7,7 @@ from typing import Any
 import nbformat
 from nbformat import v4
 
+from nbsubagents.journal.answers import each_answer, what_is_new
 from nbsubagents.journal.outputs import shown_by
 from nbsubagents.journal.state import Call, RunState, text_of
 from nbsubagents.schema import events as ev
@@ -31,33 +32,49 @@ _ENDED_THE_WORKER = re.compile(r"^\[(Python |The code ran past).*\]\Z", re.MULTI
 
 
 def notebook_text(state: RunState) -> str:
-    shared = [variable.name for variable in state.started.shared if variable.name.isidentifier()]
+    shared = [variable.name for variable in state.shared if variable.name.isidentifier()]
     cells = [v4.new_markdown_cell(_introduction(state, shared))]
     if setup := _setup(state, shared):
         cells.append(v4.new_code_cell(setup))
-    for event in state.events:
-        cells += _cells_for(event, state)
-    cells.append(v4.new_markdown_cell(f"## Report\n\n{card_bundle(state)['text/markdown']}"))
-    for figure, chart in Outputs(state).charts:
-        drawn = v4.new_output("display_data", chart.bundle)
-        cells.append(v4.new_code_cell(display_line(figure), outputs=[drawn]))
+    answers, done = each_answer(state) or [state], 0
+    for number, answer in enumerate(answers, 1):
+        if number > 1:
+            cells.append(v4.new_markdown_cell(f"## Question {number}"))
+        for event in answer.events[done:]:
+            cells += _cells_for(event, state)
+        done = len(answer.events)
+        cells += _report_cells(answer, f"Answer {number}" if len(answers) > 1 else "Report")
     if (mended := state.findings.mended) and mended.source:
         cells.append(v4.new_markdown_cell("## The mended cell, on the data as it was shared"))
         if shared:
             cells.append(v4.new_code_cell("globals().update(_copies(_as_shared))"))
         tags = {} if mended.ran else {"tags": ["raises-exception"]}
         cells.append(v4.new_code_cell(mended.to_insert(), metadata=tags))
-    if state.claims:
-        cells.append(v4.new_markdown_cell("## Claims, checked on the data as it was shared"))
-        if shared:
-            cells.append(v4.new_code_cell("globals().update(_copies(_as_shared))"))
-        cells.append(v4.new_code_cell(evidence_cell(state.claims, state)))
+    for number, answer in enumerate(answers, 1):
+        # A claim that was replaced later is not asserted.
+        new = what_is_new(answer)
+        claims = [claim for claim in new.made_claims if claim in state.made_claims]
+        if claims := [*claims, *new.findings.claims]:
+            which = f" of answer {number}" if len(answers) > 1 else ""
+            title = f"## Claims{which}, checked on the data as it was shared"
+            cells.append(v4.new_markdown_cell(title))
+            if shared:
+                cells.append(v4.new_code_cell("globals().update(_copies(_as_shared))"))
+            cells.append(v4.new_code_cell(evidence_cell(claims, state)))
     for cell in cells:
         cell.metadata["nbsubagents"] = {}  # searches pass over these, and they are no evidence
     metadata = {"kernelspec": _KERNEL, "nbsubagents": {"run": state.id, "cells": _sources(cells)}}
     notebook = v4.new_notebook(cells=cells, metadata=metadata)
     nbformat.validate(notebook)
     return str(nbformat.writes(notebook)) + "\n"
+
+
+def _report_cells(answer: RunState, title: str) -> list[Any]:
+    cells = [v4.new_markdown_cell(f"## {title}\n\n{card_bundle(answer)['text/markdown']}")]
+    for figure, chart in Outputs(answer).charts:
+        drawn = v4.new_output("display_data", chart.bundle)
+        cells.append(v4.new_code_cell(display_line(figure), outputs=[drawn]))
+    return cells
 
 
 def is_untouched_export(data: bytes, new_text: str) -> bool:

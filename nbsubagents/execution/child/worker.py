@@ -6,6 +6,7 @@ import itertools
 import os
 import signal
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from nbsubagents.execution.child.data import packing, values
 from nbsubagents.execution.child.data.digest import digest
 from nbsubagents.execution.child.displays import displays
 from nbsubagents.execution.child.optional import is_a
+from nbsubagents.execution.child.rebuilding import run_again
 from nbsubagents.execution.child.recipe.run import evaluate_live
 from nbsubagents.execution.child.startup import make_output_folder, prepare
 from nbsubagents.processes.wire import Channel, Message
@@ -82,6 +84,18 @@ class Session:
         reply = {"failed": bool(failure), "names": self._own_names(), "begun": next(begun)}
         return {**reply, **shown, **watch.drain()}, images
 
+    def rebuild(self, request: Message, _: list[bytes]) -> Reply:
+        make_output_folder()
+        endings = []
+        with contextlib.suppress(KeyboardInterrupt), _interruptible():
+            endings = run_again(request, self._namespace)
+        if os.getpid() != self._pid:
+            os._exit(0)
+        sys.stdout = sys.stderr = self._output
+        plots.close_all()
+        watch.drain()  # the journal has these reads from the first time
+        return {"steps": endings, "names": self._own_names()}, []
+
     def evaluate(self, request: Message, _: list[bytes]) -> Reply:
         try:
             with _interruptible():
@@ -112,7 +126,7 @@ class Session:
                 formats[name] = encoded[0]
                 blobs.append(encoded[1])
                 room -= len(encoded[1])
-        return {"formats": formats, "skipped": skipped}, blobs
+        return {"formats": formats, "skipped": skipped, "threads": threading.active_count()}, blobs
 
     def _own_names(self) -> list[str]:
         """Variables that the agent made or bound to something else."""

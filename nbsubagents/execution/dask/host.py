@@ -148,6 +148,11 @@ class Guest:
         paths = {"opened": list(map(str, done.opened)), "listed": list(map(str, done.listed))}
         return {**vars(done), **paths, "plots": None, "names": own.worker.names}, done.plots
 
+    async def rebuild(self, bench: str, steps: list[str], timeout: float) -> Answer:
+        own = self._bench(bench)
+        observed = await _stoppable(own.running, lambda: own.worker.rebuild(steps, timeout))
+        return {"observed": observed, "names": own.worker.names}, []
+
     async def observe(self, bench: str, code: str, timeout: float) -> Answer:
         own, observe = self._bench(bench), self._checkers.observe
         observed = await _stoppable(

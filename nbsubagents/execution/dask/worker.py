@@ -71,6 +71,21 @@ class RemoteWorker:
         output = "\n".join(filter(None, [*notes, done.output]))
         return replace(done, output=output, state_lost=done.state_lost or _LOST in notes)
 
+    @property
+    def names(self) -> list[str]:
+        return self._names
+
+    async def rebuild(self, steps: list[str], timeout: float) -> Json:
+        """As `Worker.rebuild`."""
+        try:
+            answer, _ = await self._call(
+                await self._settle(), "rebuild", steps=steps, timeout=timeout
+            )
+        except Lost:
+            return {"error": "The cluster lost the machine that ran this code."}
+        self._names = answer["names"]
+        return dict(answer["observed"])
+
     async def observe(self, code: str, timeout: float) -> Json:
         """As `Checkers.observe`."""
         return await self._check("observe", code=code, timeout=timeout)

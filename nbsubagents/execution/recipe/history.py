@@ -15,8 +15,8 @@ _CLOSE_FIGURES = Step(code="plt.close('all')")
 
 
 class CodeHistory:
-    def __init__(self) -> None:
-        self.steps: list[Step] = []
+    def __init__(self, steps: Sequence[Step] = ()) -> None:
+        self.steps = list(steps)
         # The places of steps that a time limit cut short. They cannot be run again.
         self.interrupted: set[int] = set()
 
@@ -47,15 +47,18 @@ class CodeHistory:
 
 def history_of(events: Sequence[ev.Event]) -> Recipe:
     """All that the last worker of an ended run ran, from its journal."""
-    for event in reversed(events):
+    recorded: list[Step] = []
+    for place, event in reversed(list(enumerate(events))):
         if isinstance(event, ev.Finished) and event.history:
-            return event.history
-    # The first release did not record this. Its calls that ran without an error come close.
+            recorded, events = event.history.steps, events[place:]
+            break
+    # A killed kernel does not record this, nor did the first release. The calls that ran without
+    # an error come close.
     succeeded = {e.call for e in events if isinstance(e, ev.ToolFinished) and e.outcome == "ok"}
     blocks = [block for e in events if isinstance(e, ev.Replied) for block in e.content]
     calls = [b["input"] for b in blocks if b.get("name") == "Python" and b.get("id") in succeeded]
     statements = (text for call in calls for text in _statements(str(call.get("code"))))
-    return Recipe(steps=[Step(code=text) for text in statements])
+    return Recipe(steps=[*recorded, *(Step(code=text) for text in statements)])
 
 
 def parse(code: str) -> ast.Module:

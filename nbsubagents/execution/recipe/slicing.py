@@ -2,7 +2,7 @@
 
 import builtins
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
 from nbsubagents.execution.recipe.drawing import add_drawing, only_looks
@@ -28,8 +28,9 @@ class _Variable:
 class Slicer:
     """Reads the steps once, after which any number of expressions can be traced."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self._steps = steps
+    def __init__(self, steps: Sequence[Step], ignoring: Set[str] = frozenset()) -> None:
+        """No step is taken to depend on the names in `ignoring`."""
+        self._steps, self._ignoring = steps, ignoring
         self._variables: dict[str, _Variable] = {}
         self._changers: set[str] = set()
         # Each step's needs, itself included, as the bits of a number: unions of them are cheap.
@@ -45,12 +46,15 @@ class Slicer:
 
     def steps_for(self, expression: str) -> list[int]:
         """The places of the steps that must run before the expression, in order."""
-        needs = self._needs_of(self._in_full(effects_of(parse(expression.strip()))).reads)
-        return [place for place, bit in enumerate(reversed(f"{needs:b}")) if bit == "1"]
+        return _places(self._needs_of(self._in_full(effects_of(parse(expression.strip()))).reads))
 
-    def _needs_of(self, names: Iterable[str]) -> int:
+    def needs(self, place: int) -> list[int]:
+        """The places of a step and of all those that it depends on."""
+        return _places(self._needs[place])
+
+    def _needs_of(self, names: set[str]) -> int:
         needs = 0
-        for name in names:
+        for name in names - self._ignoring:
             is_unknown = name not in self._variables and not hasattr(builtins, name)
             if variable := self._variables.get("*" if is_unknown else name):
                 for place in variable.bound_by.union(*(o.changed_by for o in variable.objects)):
@@ -138,6 +142,10 @@ class Slicer:
         return step.code.startswith(("import ", "from ")) and all(
             any(self._steps[place] == step for place in places) for places in earlier
         )
+
+
+def _places(needs: int) -> list[int]:
+    return [place for place, bit in enumerate(reversed(f"{needs:b}")) if bit == "1"]
 
 
 def recipe_for(names: Iterable[str], everything: Recipe) -> Recipe:

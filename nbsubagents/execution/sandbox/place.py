@@ -5,8 +5,9 @@ import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from uuid import uuid4
 
 from nbsubagents.execution import environment
 from nbsubagents.execution.cache import OwnedFolder, cache_root, link
@@ -52,6 +53,24 @@ class Place:
     @functools.cached_property
     def outputs(self) -> OutputFolder:
         return OutputFolder(self.scratch / environment.OUTPUTS)
+
+    @contextlib.contextmanager
+    def outputs_set_aside(self) -> Iterator[None]:
+        """Meanwhile $OUTPUT_DIR is an empty folder, and whatever is written there is dropped."""
+        folder, aside = self.scratch / environment.OUTPUTS, self._own(f"aside/{uuid4().hex}")
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                folder.rename(aside / "kept")
+        except OSError as error:
+            raise ToolError(f"Its files could not be set aside: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            # Renaming follows no link that the code may have left.
+            with contextlib.suppress(OSError):
+                folder.rename(aside / "dropped")
+            with contextlib.suppress(OSError):
+                (aside / "kept").rename(folder)
 
     def close(self) -> None:
         with self._lock:

@@ -1,16 +1,41 @@
 """What the kernel's thread is doing, which decides whether it can hear a widget."""
 
+import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 # A shorter cell is over before a note about it could be read.
 _NOTICEABLE_SECONDS = 1
+# After this long with no cell, the kernel has read what widgets sent while it was busy.
+_CATCH_UP_SECONDS = 2
 
 
 @dataclass
 class Attention:
     prompting: bool = False  # held by an approval's input()
     cell_began: float | None = None  # None between cells
+    _put_off: list[Callable[[], object]] = field(default_factory=list)
+    _catching_up: threading.Timer | None = None
+
+    def when_caught_up(self, action: Callable[[], object]) -> None:
+        """Do this once the kernel has heard all that the browser has sent until now."""
+        self._put_off.append(action)
+        if self.cell_began is None:
+            self.end_cell()
+
+    def end_cell(self) -> None:
+        self.cell_began = None
+        if self._catching_up:
+            self._catching_up.cancel()
+        if self._put_off:
+            timer = self._catching_up = threading.Timer(_CATCH_UP_SECONDS, self._catch_up)
+            timer.daemon = True
+            timer.start()
+
+    def _catch_up(self) -> None:
+        while self._put_off and self.cell_began is None:
+            self._put_off.pop()()
 
     @property
     def busy(self) -> bool:

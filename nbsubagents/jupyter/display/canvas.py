@@ -15,6 +15,8 @@ KeyT = TypeVar("KeyT", bound=Hashable)
 class Canvas:
     def __init__(self, lock: "threading.RLock", attention: Attention, shown_at: float) -> None:
         self.attention, self.shown_at = attention, shown_at
+        self.write_again: Callable[[], object] = lambda: None  # the output, after it has ended
+        self.heard_late: set[Widget] = set()  # inputs whose messages count even after they close
         self.updates = 0  # messages sent about widgets that already existed
         self._lock = lock
         self._widgets: set[Widget] = set()
@@ -61,7 +63,7 @@ class Canvas:
 
     def close(self) -> None:
         for widget in [*self._widgets, *self._shared.values()]:
-            widget.close()
+            self._close(widget)
         self._widgets.clear()
         self._shared.clear()
 
@@ -69,7 +71,17 @@ class Canvas:
         for child in getattr(widget, "children", ()):
             self._drop(child)
         self._widgets.discard(widget)
-        widget.close()
+        self._close(widget)
+
+    def _close(self, widget: Widget) -> None:
+        attention = self.attention
+        may_have_mail = attention.cell_began is not None and not attention.in_cell_since(
+            self.shown_at
+        )
+        if widget in self.heard_late and may_have_mail:
+            attention.when_caught_up(widget.close)
+        else:
+            widget.close()
 
 
 class Stack(Generic[KeyT]):

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from nbsubagents.jupyter.display.canvas import Canvas, Stack, Widget
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.schema.errors import SubagentsError
+from nbsubagents.schema.events import Noted
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.views.render import fragment
@@ -94,7 +95,9 @@ class Steering(Controls):
         self._text.on_msg(canvas.handler(self._submitted))
         self._text.observe(canvas.handler(self._send), "value")
         stop = canvas.button("Stop", partial(self.attempt, run.stop))
-        super().__init__(canvas, [self._text, canvas.button("Send", self._submitted), stop])
+        send = canvas.button("Send", self._submitted)
+        canvas.heard_late |= {self._text, send}
+        super().__init__(canvas, [self._text, send, stop])
 
     def _submitted(self) -> None:
         self._expect_text_until = time.monotonic() + _TEXT_AT_MOST_SECONDS
@@ -105,8 +108,20 @@ class Steering(Controls):
         if text and time.monotonic() < self._expect_text_until:
             self._expect_text_until = 0.0
             receipt = f"Sent for its next turn: {one_line(text, 200)}"
-            if self.attempt(partial(self._run.tell, text), receipt):
+            if not self._run.status.live:
+                self._keep_undelivered(text)
+            elif self.attempt(partial(self._run.tell, text), receipt):
                 self._canvas.set(self._text, "value", "")
+
+    def _keep_undelivered(self, text: str) -> None:
+        """It was meant to steer work that is over, so the user decides whether to pay for more."""
+        run, control = self._run, control_of(self._run)
+        note = (
+            "Your message was not delivered, because the run ended before the kernel heard it. "
+            f"To send it now: %agents tell {run.id} {control.store.redact(text)}"
+        )
+        control.state.notes.append(Noted(text=note))
+        self._canvas.write_again()
 
 
 def _quiet(text: str) -> str:

@@ -3,6 +3,7 @@
 import threading
 import time
 from typing import Any
+from weakref import WeakSet
 
 from nbsubagents.jupyter.display.attention import Attention
 from nbsubagents.jupyter.display.outputs import Output, Slot, TerminalOutput, WidgetOutput
@@ -26,6 +27,7 @@ class Displays:
         self._outputs: list[Output] = []
         self._just_shown: list[Run | Batch] = []
         self._in_this_cell: list[Run] = []
+        self._with_cards: WeakSet[Run] = WeakSet()
         self._lock = threading.Lock()
         self._ticker: threading.Thread | None = None
         formatter = shell.display_formatter.ipython_display_formatter
@@ -69,13 +71,21 @@ class Displays:
         self.attention.cell_began = time.monotonic()
 
     def _end_cell(self, _: object) -> None:
-        self.attention.cell_began = None
+        self._show_resumed()
+        self.attention.end_cell()
         runs, self._in_this_cell = self._in_this_cell, []
         # HTML cannot hold a chart that only the notebook can draw, so it follows the card.
         for run in runs:
             state = control_of(run).state
             for chart in Outputs(state).beside_card if state.finished and self.in_kernel else ():
                 Slot(self._shell).write(chart.bundle)
+
+    def _show_resumed(self) -> None:
+        """A run that `tell` has set going again gets a live card, since it may need an answer."""
+        followed = [output.subject.item for output in self._open_outputs()]
+        for run in list(self._with_cards):
+            if control_of(run).is_at_work and run.status.live and run not in followed:
+                self._show(Subject.of(run))
 
     def _format(self, item: Run | Batch) -> None:
         # A line magic shows its run and then returns it.
@@ -87,6 +97,7 @@ class Displays:
     def _show(self, subject: Subject) -> None:
         if isinstance(subject.item, Run):
             self._in_this_cell.append(subject.item)
+            self._with_cards.add(subject.item)
         if not subject.live:
             Slot(self._shell).write(subject.bundle())
             return

@@ -133,6 +133,7 @@ class WidgetOutput(Output):
         from nbsubagents.jupyter.display.panels import panel_for
 
         canvas = self._canvas = Canvas(self._lock, self._attention, self._shown_at)
+        canvas.write_again = self._write_again
         self._panel = panel_for(canvas, self.subject)
         self._panel.refresh()
         self._root = canvas.make(
@@ -154,6 +155,10 @@ class WidgetOutput(Output):
             self._panel.refresh()
             self._root.observe(self._close_if_unseen, "_view_count")
         self._close_if_unseen()
+
+    def _write_again(self) -> None:
+        if self.ended:
+            self._slot.write(self.subject.bundle())
 
     def _close_if_unseen(self, *_: object) -> None:
         if not (self._root and self._root._view_count):  # noqa: SLF001

@@ -6,9 +6,10 @@ from functools import partial
 from nbsubagents.journal.listing import listed_runs
 from nbsubagents.jupyter.display.displays import Displays
 from nbsubagents.jupyter.magics import listings, stored_runs
-from nbsubagents.jupyter.magics.flags import take_value
+from nbsubagents.jupyter.magics.flags import parse_line, take_value
 from nbsubagents.jupyter.magics.listings import say, show
 from nbsubagents.jupyter.magics.login import log_in
+from nbsubagents.jupyter.magics.options import shared_values
 from nbsubagents.runtime.api.batch import Batch, entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
 from nbsubagents.runtime.api.run import Run
@@ -23,6 +24,7 @@ from nbsubagents.views.tables import table_bundle, usage_bundle
 NAMED_COMMANDS = ("show", "wait", "stop", "tell")
 COMMANDS = ("list", *NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
 _KEEP_DAYS = 30
+_SHARE_FLAG = re.compile(r"^(?:--|[–—])share\b|\s--share[ =]\S+$")
 
 
 def find(agents: Subagents, name: str | None) -> Run | Batch:
@@ -88,12 +90,18 @@ class Commands:
 
     def _tell(self, rest: str) -> None:
         name, message = take_value(rest)
+        share = None
+        if _SHARE_FLAG.search(message):
+            line = parse_line(f"@run {message}", has_brief=True)
+            for flag in line.flags.keys() - {"--share"}:
+                raise InputError(unknown("flag of `%agents tell`", flag, ["--share"]))
+            message, share = line.rest, shared_values(line, frontend.current().variables())
         if not message:
-            raise InputError("Say whom to tell what: %agents tell NAME message")
+            raise InputError("Say whom to tell what: %agents tell NAME [--share a,b] message")
         run = find(self._agents, name)
         if isinstance(run, Batch):
             raise InputError(f"That is a batch. Tell one of its items: {name}[0].tell(...).")
-        self._displays.show(run.tell(message))
+        self._displays.show(run.tell(message, share))
 
     def _types(self, _: str) -> None:
         show(listings.types_bundle(self._agents))

@@ -12,14 +12,14 @@ from IPython.core.getipython import get_ipython
 from nbsubagents.definitions.tool_names import TOOL_POOL
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.magics.commands import COMMANDS, NAMED_COMMANDS
-from nbsubagents.jupyter.magics.flags import FLAGS, NOT_FOR_FIX, SWITCHES
+from nbsubagents.jupyter.magics.flags import FLAGS, FOR_ASK, NOT_FOR_FIX, SWITCHES
 from nbsubagents.models.names import NEWEST
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.schema.access import PermissionMode
 from nbsubagents.schema.brief import Effort
 from nbsubagents.schema.errors import SubagentsError
 
-_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?(%%?(?:agents?|spawn|verify|fix))\s(.*)$")
+_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?(%%?(?:agents?|spawn|ask|verify|fix))\s(.*)$")
 _MOST_RUNS = 100
 _TAKE_VARIABLES = ("--share", "--each", "--returns", "--check", "--extra-tools")
 _CHOICES = {
@@ -54,7 +54,12 @@ def _replacements(agents: Subagents, line: str, token: str) -> list[str]:
 
 
 def _candidates(agents: Subagents, magic: str, earlier: list[str], word: str) -> Iterable[str]:
-    if magic == "%verify" or (magic == "%agents" and len(earlier) == 1):
+    is_follow_up = magic == "%%ask" or (magic == "%agents" and earlier[:1] == ["tell"])
+    if is_follow_up and earlier[-1:] == ["--share"]:
+        return attach(get_ipython()).variables()
+    if magic == "%%ask" and earlier:
+        return FOR_ASK
+    if magic in ("%verify", "%%ask") or (magic == "%agents" and len(earlier) == 1):
         if magic == "%agents" and earlier[0] not in NAMED_COMMANDS:
             return ()
         return islice(agents.runs.handles().starting_with(word), _MOST_RUNS)

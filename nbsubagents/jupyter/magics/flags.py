@@ -17,6 +17,7 @@ REPEATABLE = ("--share", "--tools", "--extra-tools", "--allow", "--check", "--ma
 WORDS = ("--name", "--description", "--model", "--effort", "--permission-mode", "--isolation")
 EXPRESSIONS = ("--returns", "--each")
 FLAGS = (*REPEATABLE, *WORDS, *EXPRESSIONS, *NUMBERS, *SWITCHES)
+FOR_ASK = ("--share", "--fresh")
 NOT_FOR_FIX = ("--each", "--returns", "--make")
 
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?=\s|$)""")

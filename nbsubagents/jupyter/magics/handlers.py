@@ -80,9 +80,9 @@ class Handlers:
             raise InputError("That is a batch. Verify one of its items: batch[0].report.verify().")
         if run.report is None:
             raise InputError(f"That run is {run.status}, and has no report yet.")
-        started = control_of(run).state.started
-        own = ("item", "key") if started.item is not None else ()
-        names = [variable.name for variable in started.shared if variable.name not in own]
+        state = control_of(run).state
+        own = ("item", "key") if state.started.item is not None else ()
+        names = [variable.name for variable in state.shared if variable.name not in own]
         present = {name: self._user_ns[name] for name in names if name in self._user_ns}
         for name in set(names) - present.keys():
             if any(claim.evidence.code or claim.figures for claim in run.report.claims):

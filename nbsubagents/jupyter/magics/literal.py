@@ -2,7 +2,7 @@
 
 import re
 
-_CELL = re.compile(r"\s*%%(agent|spawn|define_agent)(?:[ \t]+(.*?))?\s*$")
+_CELL = re.compile(r"\s*%%(agent|spawn|ask|define_agent)(?:[ \t]+(.*?))?\s*$")
 _LINE = re.compile(
     r"([ \t]*(?:[\w.\[\]'\"]+[ \t]*=[ \t]*)?)%(agents?|spawn|fix)[ \t]+(.*?)\s*$", re.DOTALL
 )

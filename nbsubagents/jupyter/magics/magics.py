@@ -59,6 +59,24 @@ class SubagentMagics(Magics):
         return self._handlers.launch(line, cell, local_ns, wait=False)
 
     @no_var_expand
+    @line_cell_magic
+    def ask(self, line: str, cell: str | None = None) -> None:
+        """Ask a run a further question, and wait for its answer.
+
+            %%ask NAME [--share a,b] [--fresh]
+            Does that hold within each region?
+
+        The agent keeps its history and its variables. Without a name, the latest run is asked.
+        --share adds variables, runs or reports, and --fresh asks again in place of a replay.
+
+        Run All replays the answers in order. If you edit the cell, its question is replaced, and
+        the agent goes on from the answer before it.
+        """
+        from nbsubagents.jupyter.magics.follow_ups import ask_in_cell
+
+        ask_in_cell(self.shell, default(), line, cell)
+
+    @no_var_expand
     @line_magic
     def agents(self, line: str) -> None:
         """The live tree of this kernel's agents, or one of these:
@@ -67,7 +85,7 @@ class SubagentMagics(Magics):
         show NAME           the card of a run, stored ones too
         wait [NAME]         wait for one run or batch, or for all
         stop [NAME]         stop one, or all
-        tell NAME message   redirect a live run, or resume an ended one
+        tell NAME message   redirect a live run, or resume an ended one; takes --share
         types               the agent types, their sources, tools and warnings
         usage               tokens consumed and handed back, cache hits and cost
         login               give an API key for this kernel; it is never shown or stored

@@ -19,7 +19,7 @@ def spawn_options(line: Line, namespace: dict[str, Any]) -> dict[str, Any]:
             options[_keyword(flag)] = _number(flag, text, kind)
     for flag in ("--with-notebook", "--review", "--replicate", "--fresh"):
         options[_keyword(flag)] = flag in line.flags
-    options["share"] = {name: _variable(name, namespace) for name in _names(line, "--share")}
+    options["share"] = shared_values(line, namespace)
     options["extra_tools"] = [evaluate(name, namespace) for name in _names(line, "--extra-tools")]
     options["checks"] = [evaluate(name, namespace) for name in _names(line, "--check")]
     options["make"] = _names(line, "--make")
@@ -33,6 +33,10 @@ def spawn_options(line: Line, namespace: dict[str, Any]) -> dict[str, Any]:
     if name := options["name"]:
         _check_name(name, namespace)
     return options
+
+
+def shared_values(line: Line, namespace: Mapping[str, object]) -> dict[str, object]:
+    return {name: _variable(name, namespace) for name in _names(line, "--share")}
 
 
 def evaluate(expression: str, namespace: dict[str, Any]) -> Any:

@@ -18,6 +18,7 @@ from nbsubagents.runtime.agent.replies import Replies
 from nbsubagents.runtime.agent.report_check import NoResult, ReportCheck
 from nbsubagents.runtime.agent.tool_call import ToolCaller
 from nbsubagents.runtime.agent.toolbox import Toolbox
+from nbsubagents.runtime.agent.variables import Variables
 from nbsubagents.runtime.base.budget import LimitReached
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
@@ -148,15 +149,18 @@ class Agent:
             spec.data,
             sandboxed=spec.sandboxed,
         )
+        self._variables = Variables(control, spec, self._session)
         self._children = Children(control, spec, self._session, run_agent)
         self._tools = ToolCaller(control, spec, toolbox, hooks)
         permit = self._permit_python if "Python" in toolbox.names else None
         self._check = ReportCheck(control, spec, self._session, permit, hooks)
         self._toolbox, self._is_equipped = toolbox, True
+        await self._variables.take_idle_worker()
         if spec.isolation == "remote" and "Python" in spec.toolset.names:
             await self._session.move_to_cluster()
         await toolbox.equip(control, self._session, self._children, self._check.result_tool())
         await prompt.begin_history(control, spec, toolbox)
+        await self._variables.restore(permit)
         if hooks:
             greeting = await hooks.start()
             for warning in greeting.warnings:
@@ -219,7 +223,7 @@ class Agent:
                     replies.text, is_report=replies.is_report, may_run=False
                 )
                 ending = ending.model_copy(update={"findings": findings})
-            closing = self._session.close(control.stopping)
+            closing = self._variables.close(ending)
             await asyncio.gather(self._children.stop_all(), closing, self._toolbox.close())
             prompt.close_open_calls(control, notice("call_abandoned"))
             ending = await asyncio.to_thread(self._take_stock, ending)

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
+from nbsubagents.briefing.earlier_work import shared_reports_in
 from nbsubagents.briefing.messages import Complaint
 from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
@@ -14,11 +15,13 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.judgement import without_judgements
 from nbsubagents.schema.recipe import Proof
 from nbsubagents.schema.report import Findings, Unchecked, Verdict
-from nbsubagents.verify.bound import Draft, Judged, Part
+from nbsubagents.verify.bound import Draft, Judged, Part, repeats
 from nbsubagents.verify.findings import Submission, findings_for
 from nbsubagents.verify.made import expression_for, judge_made
 from nbsubagents.verify.result_fields import IN_THE_RESULT, ResultFields
 
+# Such a figure stays unchecked, but the report does not go back for it: it may be there to refute.
+QUOTED = "it is quoted from a shared report, and was not computed again"
 _NO_PYTHON = "A figure can be bound only by an agent that may run Python."
 
 
@@ -88,7 +91,14 @@ class FigureCheck:
         submission = Submission(self._judged, proof, value, result_claims)
         made = [judge_made(name, proof, refusal) for name in self._spec.brief.make]
         findings = findings_for(submission, state, self._spec.scope, given)
-        return findings.model_copy(update={"made": made})
+        quoted = shared_reports_in(state)
+        unchecked = [
+            item.model_copy(update={"reason": QUOTED})
+            if quoted and item not in self._judged.malformed and repeats(item, quoted)
+            else item
+            for item in findings.unchecked
+        ]
+        return findings.model_copy(update={"made": made, "unchecked": unchecked})
 
     def failing(self, findings: Findings) -> list[Unchecked]:
         """The bound figures that the agent could mend, each with the cause and some advice."""

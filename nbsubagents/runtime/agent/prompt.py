@@ -72,8 +72,6 @@ def _pick_up(control: RunControl, spec: AgentSpec) -> None:
     """Make a resumed run's history valid again, and tell the agent what is no longer there."""
     close_open_calls(control, notice("call_abandoned"))
     state, texts = control.state, []
-    if any(call.tool in ("Python", "Bash") for call in state.calls.values()):
-        texts.append(notice("worker_gone"))
     if missing := ", ".join(spec.data.missing):
         texts.append(f"These shared variables are no longer available: {missing}.")
     if cut_short := [run for run in state.children if run.status is not Status.DONE]:
@@ -111,8 +109,13 @@ def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
     if spec.fork_of:
         return terms
     terms.profiles = dict(spec.data.profiles)
-    if spec.item is not None:
-        terms.item_profiles = {name: terms.profiles.pop(name) for name in _ITEM_NAMES}
+    # A replicator must not see the figures that it is to compute.
+    terms.reports = {} if spec.fills_blanks else dict(spec.data.reports)
+    for name in _ITEM_NAMES if spec.item is not None else ():
+        if name in terms.reports:
+            terms.item_reports[name] = terms.reports.pop(name)
+        else:
+            terms.item_profiles[name] = terms.profiles.pop(name)
     terms.instructions = launch.instructions(definition).files
     terms.git_status = None if definition.omit_claude_md else launch.git_status
     if spec.notebook:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from nbsubagents.briefing.messages import feedback
 from nbsubagents.guards.hooks.runner import Hooks
 from nbsubagents.runtime.agent.cell_check import CellCheck
-from nbsubagents.runtime.agent.figure_check import FigureCheck
+from nbsubagents.runtime.agent.figure_check import QUOTED, FigureCheck
 from nbsubagents.runtime.agent.prompt import tell
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
@@ -106,9 +106,8 @@ class ReportCheck:
         self._last_reply = reply
         failures, failing = await self._failures(findings), self._figures.failing(findings)
         self._sent_back = findings.model_copy(update={"failures": failures})
-        unchecked = (
-            [] if self._spec.fills_blanks or self._returns["unchecked"] else findings.unchecked
-        )
+        is_excused = self._spec.fills_blanks or self._returns["unchecked"]
+        unchecked = [] if is_excused else [i for i in findings.unchecked if i.reason != QUOTED]
         if may_send_back and self._goes_back(
             failure=bool(failures or self._cell.objections),
             figure=bool(failing),

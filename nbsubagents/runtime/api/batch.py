@@ -63,7 +63,7 @@ class Batch(Sequence[Run]):
         self._runs, self._keys = runs, keys
         self._controls = list(map(control_of, runs))
         brief = self._controls[0].brief
-        self._label = (brief.name or brief.label) if brief else ""
+        self._label = self._controls[0].store.redact(brief.name or brief.label) if brief else ""
 
     @overload
     def __getitem__(self, index: int) -> Run: ...

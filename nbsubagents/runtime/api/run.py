@@ -12,6 +12,7 @@ from typing import Any, Protocol, Unpack
 
 from nbsubagents.execution import values
 from nbsubagents.git import worktree as worktrees
+from nbsubagents.journal.answers import each_answer
 from nbsubagents.journal.codec import to_line
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
@@ -19,15 +20,17 @@ from nbsubagents.runtime.base import background, frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.output_files import unpack
 from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.shared_reports import Shareable
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
 from nbsubagents.runtime.report.cells import offer
 from nbsubagents.runtime.report.report import Report
+from nbsubagents.runtime.spec.follow_up import FollowUp
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.brief import MAX_BRIEF_CHARS, Options
+from nbsubagents.schema.brief import Options
 from nbsubagents.schema.errors import InputError, RunError, unknown
-from nbsubagents.schema.report import Status
+from nbsubagents.schema.report import Claim, Status
 from nbsubagents.schema.usage import Usage
 from nbsubagents.views.card import card_bundle
 
@@ -50,7 +53,7 @@ def control_of(run: Run) -> RunControl:
     return run._control  # noqa: SLF001
 
 
-class Run:
+class Run(Shareable):
     """One agent's work, whether it is live, finished or stored.
 
     `spawn` returns a run at once, while the agent works in the background. In a notebook, a run
@@ -109,6 +112,24 @@ class Run:
         if self._report is None or self._report[0] is not finished:
             self._report = finished, Report(self._control, self._resources)
         return self._report[1]
+
+    @property
+    def reports(self) -> list[Report]:
+        """A `Report` for each answer so far, oldest first: to the brief, and to each follow-up.
+
+        Examples
+        --------
+        >>> first_answer = run.reports[0].text
+        """
+        state, latest = self._state, self.report
+        earlier = [answer for answer in each_answer(state) if answer is not state]
+        reports = [Report(self._control, self._resources, state=answer) for answer in earlier]
+        return [*reports, latest] if latest else reports
+
+    def _answers_to_share(self) -> list[tuple[RunState, list[Claim]]]:
+        if not self._control.has_ended(0):
+            wait_for(self._control.has_ended)
+        return [(answer, answer.claims) for answer in each_answer(self._state)]
 
     @property
     def usage(self) -> Usage:
@@ -183,27 +204,27 @@ class Run:
         if not background.on_loop():
             wait([self._control.done], STOP_SECONDS)
 
-    def tell(self, message: str) -> Run:
+    def tell(self, message: str, share: Mapping[str, object] | None = None) -> Run:
         """Send the agent a message, and return this same run.
 
         A live agent reads the message at its next turn. One that has ended starts again, with its
-        history, and writes a new report.
+        history and its variables, and adds a report to `reports`.
 
         Parameters
         ----------
         message : str
             A correction or a further question.
+        share : dict, optional
+            More variables, runs or reports, under names that the agent does not use yet. Variables
+            can be added only when the run has ended.
 
         Examples
         --------
         >>> report = run.tell("Leave out the west.").wait()
         """
-        if not isinstance(message, str) or not message.strip():
-            raise InputError("The message is empty.")
-        if len(message) > MAX_BRIEF_CHARS:
-            raise InputError(f"The message is over the limit of {MAX_BRIEF_CHARS:,} characters.")
+        follow_up = FollowUp(message, share)
         self._require_here()
-        start.tell(self._resources, self._control, message)
+        start.tell(self._resources, self._control, follow_up)
         self._runs.add(self._control.top)
         return self
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -36,7 +37,7 @@ class RunControl:
     ) -> None:
         self.journal = journal
         self.brief = brief  # None for a run known only from its journal
-        stored = [Variable(v.name, v.digest) for v in journal.state.started.shared]
+        stored = [Variable(v.name, v.digest) for v in journal.state.shared]
         self.variables = stored if variables is None else variables
         self.parent = parent
         self.handle: object = None  # its `Run`, once a user has asked for it
@@ -47,6 +48,7 @@ class RunControl:
         self.stopping = asyncio.Event()
         self.last_recheck: Recheck | None = None  # what `verify` last made of its report
         self.replayed_tells = 0  # how many of the user's stored messages have been given again
+        self.asked_by_cell: dict[str, int] = {}  # the number of the answer that each `%%ask` got
         self._children: dict[Journal, RunControl] = {}
         self._inbox: list[ev.Told] = []
         self._is_ours = brief is not None
@@ -89,6 +91,27 @@ class RunControl:
             self.journal = Journal.open(self.store, self.state.id)
             self.journal.advance()
             self._children.clear()
+
+    @contextmanager
+    def rewound(self, answers: int) -> Iterator[None]:
+        """Go back to just after this many answers, as if replayed. An error undoes that."""
+        before = self.journal, self.variables, self.replayed_tells, self.asked_by_cell
+        journal = Journal.open(self.store, self.state.id)
+        journal.state.replayed = True
+        places = [n for n, event in enumerate(journal.ahead) if isinstance(event, ev.Resumed)]
+        journal.advance(count=next(iter(places[answers - 1 :]), None))
+        names = {variable.name for variable in journal.state.shared}
+        self.journal, self.replayed_tells = journal, len(journal.state.told_by("user"))
+        self.variables = [variable for variable in self.variables if variable.name in names]
+        self.asked_by_cell = {cell: n for cell, n in self.asked_by_cell.items() if n <= answers}
+        children, self._children = self._children, {}
+        try:
+            yield
+        except BaseException:
+            if not self.is_at_work:
+                self.journal, self.variables, self.replayed_tells, self.asked_by_cell = before
+                self._children = children
+            raise
 
     def adopt(self, child: RunControl) -> None:
         self._children[child.journal] = child

@@ -3,9 +3,10 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -19,12 +20,14 @@ from nbsubagents.execution.looks import effects_of, looks_of_check, unshown
 from nbsubagents.execution.output_folder import Changes
 from nbsubagents.execution.quota import Quota
 from nbsubagents.execution.recipe import CodeHistory, outcome, prove, prove_again
+from nbsubagents.execution.recipe.rebuilding import RebuildPlan, rebuild
 from nbsubagents.execution.sandbox import Place
 from nbsubagents.execution.worker import Execution, Worker
 from nbsubagents.files.scope import Scope
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
+from nbsubagents.runtime.base.idle_workers import IdleWorker
 from nbsubagents.runtime.base.output_files import Collect, OutputFiles, with_news
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData
@@ -35,11 +38,12 @@ from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.outputs import OutputFile
 from nbsubagents.schema.recipe import Proof, Recipe
-from nbsubagents.schema.text import one_line
+from nbsubagents.schema.text import digest, one_line
 from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
 _EXPORT_SECONDS_WHEN_STOPPED = 1.0
+Keeping = tuple[Hashable, object] | None
 
 
 async def _hurry(deadline: asyncio.Timeout, stopping: asyncio.Event | None) -> None:
@@ -55,6 +59,8 @@ def _redacted(reply: Json) -> Json:
 
 class PythonSession:
     """It starts no process until code is run."""
+
+    is_spare = False
 
     def __init__(
         self,
@@ -85,6 +91,48 @@ class PythonSession:
         self._seated = False
         self._vacated = False
         self._waits = 0
+        self._is_inherited = False  # its worker and its place are those of an earlier answer
+        self._is_left_idle = False
+
+    def take_idle(self, key: Hashable, terms: object) -> bool:
+        """Go on in the worker that an earlier answer left, if it is there and has these terms."""
+        idle = self._resources.idle_workers.take(key, self._with_own_terms(terms), self)
+        if idle:
+            self._worker, self.place, self._history = idle.worker, idle.place, idle.history
+            self._loaded, self._seated, self._is_inherited = idle.loaded, True, True
+        return idle is not None
+
+    def _with_own_terms(self, terms: object) -> object:
+        return terms, self._sandboxed, self._quota
+
+    def replace_history(self, recipe: Recipe) -> None:
+        self._history = CodeHistory(recipe.steps)
+
+    @property
+    def names(self) -> list[str]:
+        """The agent's own variables."""
+        return self._worker.names
+
+    async def rebuild(self, plan: RebuildPlan) -> dict[str, str]:
+        """Run earlier steps again. Returns the digest of each value that could be stored.
+
+        Raises ToolError if that leaves the agent with nothing.
+        """
+        async with self._busy:
+            await self._take_seat()
+            self._state.live.activity = "rebuilding its variables"
+            try:
+                await self._load_recorded()
+                recipe = await rebuild(plan, partial(self._worker.rebuild, timeout=self._seconds))
+                if recipe is None:
+                    raise ToolError("Its earlier code could not be run to the end.")
+                export = await self._worker.export(KEPT_BYTES)
+            except BaseException:
+                await self._drop_worker()  # half-made values must not replace the stored ones
+                raise
+            self.replace_history(recipe)
+        values = export.values.items()
+        return await asyncio.to_thread(lambda: {name: digest(data) for name, (_, data) in values})
 
     async def move_to_cluster(self) -> None:
         """Run Python and its checks on the cluster. Bash stays with the project, in `place`."""
@@ -113,8 +161,10 @@ class PythonSession:
         return replace(execution, output=output), effects.model_copy(update={"files": files})
 
     async def restore_files(self) -> None:
-        """Give a resumed run the files that it had left."""
-        if files := await asyncio.to_thread(self._files.contents):
+        """Give a resumed run the files that it had left, and what has been shared with it since."""
+        if self._is_inherited and isinstance(self._worker, Worker):
+            await self._worker.share(self._variables)
+        elif files := await asyncio.to_thread(self._files.contents):
             await asyncio.to_thread(lambda: self.place.outputs.restore(files))
 
     async def keep_files(
@@ -127,12 +177,15 @@ class PythonSession:
     async def _changed_files(self, kept: Mapping[str, int]) -> Changes:
         return await asyncio.to_thread(lambda: self.place.outputs.changes(kept))
 
-    async def _run(self, code: str) -> Execution:
+    async def _take_seat(self) -> None:
         if not self._seated:
             self._state.live.activity = "waiting for a worker"
             await self._seats.take(self)
             self._seated = True
             self._state.live.activity = ""
+
+    async def _run(self, code: str) -> Execution:
+        await self._take_seat()
         await self._load_recorded()
         execution = await self._worker.run(code, self._seconds)
         self._history.add(code, execution)
@@ -270,14 +323,19 @@ class PythonSession:
         self._vacated = True
         await self._end_worker(None)
 
-    async def close(self, stopping: asyncio.Event | None = None) -> None:
-        """Once `stopping` is set, the variables have little time left to be stored."""
-        await self._end_worker(stopping)
+    async def close(self, stopping: asyncio.Event | None = None, keep_as: Keeping = None) -> None:
+        """Once `stopping` is set, the variables have little time left to be stored.
+
+        With `keep_as`, the key and terms that `take_idle` will give, the worker may stay a while.
+        """
+        await self._end_worker(stopping, keep_as)
+        if self._is_left_idle:
+            return
         if isinstance(self._worker, RemoteWorker):
             await self._worker.release()
         await asyncio.to_thread(self.place.close)
 
-    async def _end_worker(self, stopping: asyncio.Event | None) -> None:
+    async def _end_worker(self, stopping: asyncio.Event | None, keep_as: Keeping = None) -> None:
         async with self._busy:
             if not self._seated:
                 return
@@ -298,9 +356,24 @@ class PythonSession:
                         self.kept[name] = stored
                     else:
                         self.not_kept[name] = "it holds a credential that could not be removed"
+                if keep_as and not (stopping and stopping.is_set()):
+                    await self._leave_idle(*keep_as)
             finally:
-                await self._worker.close()
                 self.last_history = self._history.recipe()
-                self._history.clear()
-                self._seated = False
-                self._seats.leave(self)
+                if not self._is_left_idle:
+                    await self._drop_worker()
+
+    async def _leave_idle(self, key: Hashable, terms: object) -> None:
+        worker, terms = self._worker, self._with_own_terms(terms)
+        if isinstance(worker, Worker) and await worker.can_idle():
+            idle = IdleWorker(worker, self.place, self._history, self._loaded, terms, self._seats)
+            self._seated, self._is_left_idle = False, True
+            self._resources.idle_workers.keep(key, idle, self)
+
+    async def _drop_worker(self) -> None:
+        try:
+            await self._worker.close()
+        finally:
+            self._history.clear()
+            self._seated = False
+            self._seats.leave(self)

@@ -21,6 +21,7 @@ from nbsubagents.models.endpoint_model import Connections
 from nbsubagents.models.local.llama import LlamaServers
 from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.idle_workers import IdleWorkers
 from nbsubagents.runtime.base.settings import Settings
 from nbsubagents.runtime.base.slots import Seats, Slots
 from nbsubagents.schema.events import Worktree
@@ -38,6 +39,7 @@ class Resources:
         self.calls = Slots(lambda: settings.max_concurrent)
         sized_from_memory = cache(default_max_workers)
         self.seats = Seats(lambda: settings.max_workers or sized_from_memory())
+        self.idle_workers = IdleWorkers()
         self.spawns = 0  # how many agents have been launched by other agents
         self.working: set[RunControl] = set()
         # By store and replay key, so that running a cell again attaches to its live run.
@@ -85,6 +87,7 @@ class Resources:
         for control in live:
             control.stop("It was stopped because its Subagents was closed.", by_user=True)
         await asyncio.gather(*(control.finished() for control in live))
+        await self.idle_workers.close()
         await self.checkers.close()
         await self.connections.close()
         await self.llamas.close()

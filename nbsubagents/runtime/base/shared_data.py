@@ -8,6 +8,7 @@ from nbsubagents.briefing.profile import profile
 from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.runtime.base.remembered import GONE, Remembered
+from nbsubagents.runtime.base.shared_reports import split_off_reports
 from nbsubagents.schema.errors import InputError
 
 __all__ = ["GONE", "SharedData", "Variable", "capture"]
@@ -30,8 +31,11 @@ def capture(values: Mapping[str, object]) -> list[Variable]:
 class SharedData:
     """The variables of one run, with their profiles, and their snapshots while it works."""
 
-    def __init__(self, snapshots: Snapshots, variables: list[Variable]) -> None:
+    def __init__(
+        self, snapshots: Snapshots, variables: list[Variable], reports: Mapping[str, str] = {}
+    ) -> None:
         self.variables = variables
+        self.reports = dict(reports)  # earlier work, which is only text
         self.paths: dict[str, Path] = {}
         self.profiles: dict[str, str] = {}
         self.missing: list[str] = []  # those that `recover` could not find
@@ -40,15 +44,21 @@ class SharedData:
         self._held: list[str] = []
         self._known_profiles: dict[tuple[str, str], str] = {}
 
-    def extended(self, variables: list[Variable]) -> "SharedData":
+    @classmethod
+    def of(cls, snapshots: Snapshots, shared: Mapping[str, object]) -> "SharedData":
+        return cls(snapshots, []).extended(shared)
+
+    def extended(self, shared: Mapping[str, object]) -> "SharedData":
         """These variables and some more, for a batch item. Each distinct value is profiled once."""
-        data = SharedData(self._snapshots, [*self.variables, *variables])
+        values, reports = split_off_reports(shared)
+        variables = [*self.variables, *capture(values)]
+        data = SharedData(self._snapshots, variables, self.reports | reports)
         data._known_profiles = self._known_profiles
         return data
 
     def lend(self) -> "SharedData":
         """The same data for a child, which ends before its parent and so holds nothing itself."""
-        data = SharedData(self._snapshots, self.variables)
+        data = SharedData(self._snapshots, self.variables, self.reports)
         data.paths, data.profiles = self.paths, self.profiles
         return data
 

@@ -49,6 +49,10 @@ class Slots:
 
 class Occupant(Protocol):
     @property
+    def is_spare(self) -> bool:
+        """Whether its run has ended. Such a worker is the first to give way."""
+
+    @property
     def can_vacate(self) -> bool: ...
 
     async def vacate(self) -> None:
@@ -56,7 +60,7 @@ class Occupant(Protocol):
 
 
 class Seats:
-    """Places for workers. A parent that only waits for children gives its place up to them."""
+    """Places for workers. An idle one, or a parent that only waits, gives its place up."""
 
     def __init__(self, limit: Callable[[], int]) -> None:
         self._slots = Slots(limit)
@@ -73,8 +77,16 @@ class Seats:
             self._occupants.remove(occupant)
             self._slots.release()
 
+    def hand_over(self, holder: Occupant, successor: Occupant) -> None:
+        self._occupants.remove(holder)
+        self._occupants.append(successor)
+        self.make_room()
+
+    def is_vacating(self, occupant: Occupant) -> bool:
+        return occupant in self._vacating
+
     def make_room(self) -> None:
-        for occupant in self._occupants:
+        for occupant in sorted(self._occupants, key=lambda each: not each.is_spare):
             needed = self._slots.waiting > len(self._vacating)
             if needed and occupant.can_vacate and occupant not in self._vacating:
                 self._vacating[occupant] = asyncio.create_task(self._vacate(occupant))

@@ -27,6 +27,7 @@ from nbsubagents.runtime.replay.key import (
 from nbsubagents.runtime.replay.permissions import changed_folders, changed_permissions
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.allowances import own_hooks_digest
+from nbsubagents.runtime.spec.follow_up import FollowUp
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.report import Status
 from nbsubagents.schema.text import digest
@@ -182,26 +183,33 @@ def _could_go_further(state: RunState, spec: AgentSpec) -> list[str]:
     return reasons
 
 
-def replay_follow_up(control: RunControl, text: str, resources: Resources) -> Miss | None:
+def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resources) -> Miss | None:
     """Replay the stored answer to this follow-up message, or say why there is none to replay."""
     if not control.state.replayed:
         return Miss()
-    shown = control.state.told_by("user")
-    stage = control.journal.next_stage()
-    if text in shown[control.replayed_tells :]:
-        control.replayed_tells = shown.index(text, control.replayed_tells) + 1
-        return None
-    if [e.text for e in stage if isinstance(e, ev.Told) and e.origin == "user"][:1] != [text]:
+    shown, stage = _from_the_user(control.state.events), control.journal.next_stage()
+    for count, told in enumerate(shown[control.replayed_tells :], control.replayed_tells + 1):
+        if follow_up.is_the_same_as(told):
+            control.replayed_tells = count
+            return None
+    if not (asked := _from_the_user(stage)) or asked[0].text != follow_up.text:
         return Miss()
+    if not follow_up.is_the_same_as(asked[0]):
+        return Miss(["what is shared with it changed"])
+    variables = follow_up.added_to(control.variables)
     if brief := control.brief:
         # The answer is judged in a copy, since a run cannot be wound back.
         trial = Journal.open(control.store, control.state.id)
         trial.advance(until=stage[-1].at)
-        if reasons := objections(RunControl(trial, brief, control.variables), brief, resources):
+        if reasons := objections(RunControl(trial, brief, variables), brief, resources):
             return Miss(reasons)
     control.journal.advance(count=len(stage))
-    control.replayed_tells = len(shown) + 1
+    control.variables, control.replayed_tells = variables, len(shown) + 1
     return None
+
+
+def _from_the_user(events: list[ev.Event]) -> list[ev.Told]:
+    return [event for event in events if isinstance(event, ev.Told) and event.origin == "user"]
 
 
 def not_told_again(control: RunControl) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.shared_reports import Shareable
 from nbsubagents.runtime.report.cells import offer
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import RunError
@@ -33,7 +34,7 @@ from nbsubagents.views.card import card_bundle
 from nbsubagents.views.outputs import Displayable, Outputs
 
 
-class Report:
+class Report(Shareable):
     """What an agent said, and what a program found when it checked that.
 
     A report never changes: `verify` returns a new one. In a notebook it displays itself as a card.
@@ -45,10 +46,15 @@ class Report:
     """
 
     def __init__(
-        self, control: RunControl, resources: Resources, *, draft: Findings | None = None
+        self,
+        control: RunControl,
+        resources: Resources,
+        *,
+        draft: Findings | None = None,
+        state: RunState | None = None,  # for an earlier answer
     ) -> None:
         self._control, self._resources = control, resources
-        self._state: RunState = control.state.as_it_is()
+        self._state: RunState = (state or control.state).as_it_is()
         if draft:  # what the user's checks are shown
             self._state.finished = ev.Finished(status=Status.DONE, findings=draft)
         self._rechecked: Recheck | None = None
@@ -224,6 +230,9 @@ class Report:
         from nbsubagents.runtime.report.memo_file import write_memo
 
         return write_memo(path, self._state, self._rechecked)
+
+    def _answers_to_share(self) -> list[tuple[RunState, list[Claim]]]:
+        return [(self._state, self.claims)]
 
     def __str__(self) -> str:
         return self.text

@@ -283,6 +283,7 @@ class AgentSpec:
             permission_mode=self.policy.mode,
             guarded=bool(self.definition.hooks),
             shared=[ev.SharedVariable(name=v.name, digest=v.digest) for v in self.data.variables],
+            reports=None if self.fills_blanks else list(self.data.reports) or None,
             limits=self.limits,
             returns=self.result_type.schema if self.result_type else None,
             make=list(brief.make),
