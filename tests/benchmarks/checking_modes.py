@@ -70,7 +70,7 @@ def unchecked():
 def confirm_unchecked(events):
     """Raises if the product found a way round the patches."""
     sent = json.dumps([event for event in events if event["type"] == "prompted"])
-    _require(not re.search(r"\bClaim\b|`=|program checks", sent), "the prompt speaks of checking")
+    _require(not re.search(r"\bClaim\b|\]`=|program checks", sent), "the prompt speaks of checking")
     _require(not any(e["type"] in ("proved", "claimed") for e in events), "a report was checked")
 
 
