@@ -1,6 +1,7 @@
 """What an agent's definition and project put in its request."""
 
 import json
+import sys
 import threading
 
 import pytest
@@ -99,3 +100,11 @@ def test_every_public_agent_file_makes_a_request_that_the_api_accepts(api, agent
             agents.spawn("Say hello.", definition, model="haiku").wait()
             launched += definition.prompt[:200] in api.requests[-1]["system"][0]["text"]
     assert launched == len(api.requests) > 20
+
+
+def test_an_agent_with_python_is_told_which_common_libraries_are_absent(api, agents, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    absent = sent(api, agents, "analyst").split("Not installed: ")[1].split(".")[0]
+    assert "xgboost" in absent
+    assert "pandas" not in absent
+    assert "Not installed" not in sent(api, agents, "Explore")

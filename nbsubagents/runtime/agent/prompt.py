@@ -4,6 +4,7 @@ The preview shows what this same code builds.
 """
 
 import asyncio
+from importlib.util import find_spec
 from typing import Literal
 
 from nbsubagents.briefing.messages import notice, render
@@ -19,6 +20,15 @@ from nbsubagents.schema.errors import SubagentsError, ToolError
 from nbsubagents.schema.report import Status
 from nbsubagents.tools.output import fit_image
 
+_COMMON_LIBRARIES = (
+    "pandas",
+    "scipy",
+    "statsmodels",
+    "sklearn",
+    "xgboost",
+    "matplotlib",
+    "seaborn",
+)
 _ITEM_NAMES = ("key", "item")
 
 
@@ -92,6 +102,7 @@ def system_prompt(spec: AgentSpec, tool_names: list[str]) -> list[Json]:
         other_folders=[scope.show(folder) for folder in scope.additional_dirs if folder != manual],
         manual=scope.show(manual) if manual in scope.additional_dirs else None,
         binds="Python" in tool_names,
+        libraries=_libraries() if "Python" in tool_names and spec.isolation != "remote" else "",
         runs_code=not {"Python", "Bash"}.isdisjoint(tool_names),
         sandboxed=spec.sandboxed,
         in_worktree=spec.isolation == "worktree",
@@ -100,6 +111,12 @@ def system_prompt(spec: AgentSpec, tool_names: list[str]) -> list[Json]:
         memory=memory and read_memory(memory),
     )
     return [{**text_block(text), "cache_control": spec.cache_marker}]
+
+
+def _libraries() -> str:
+    """Saying so spares the turn in which an agent would find it out."""
+    absent = [name for name in _COMMON_LIBRARIES if find_spec(name) is None]
+    return f"Not installed: {', '.join(absent)}." if absent else ""
 
 
 def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
