@@ -8,6 +8,7 @@ from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
+from nbsubagents.schema.text import as_sentence
 from nbsubagents.schema.usage import Usage
 
 Fault = Literal[
@@ -71,7 +72,8 @@ class ModelError(SubagentsError):
         *,
         retry_after: float = 0,
     ) -> None:
-        super().__init__(message)
+        # It may end in an endpoint's own words, and advice is often added after it.
+        super().__init__(as_sentence(message))
         self.kind = kind
         self.retry_after = retry_after
         self.usage = Usage()

@@ -17,7 +17,7 @@ from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.models.prices import Price
 from nbsubagents.models.stream import Accumulator, events_of
 from nbsubagents.schema.base import Json
-from nbsubagents.schema.text import one_line
+from nbsubagents.schema.text import as_sentence, one_line
 
 # The API sends pings while it thinks, so a stream this quiet is dead. A server on a laptop sends
 # nothing while it reads a long prompt.
@@ -181,7 +181,8 @@ def _parse_event(name: str | None, data: str) -> Json:
 
 def _explain_status(error: anthropic.APIStatusError, model: str) -> ModelError:
     status, headers = error.status_code, error.response.headers
-    message = f"The endpoint answered {status}: {one_line(error.api_message or error.message, 500)}"
+    said = one_line(error.api_message or error.message, 500)
+    message = as_sentence(f"The endpoint answered {status}: {said}")
     if refusal := refusals.kind_of(status, str(error.body)):
         return ModelError(message, refusal)
     if status == 401:

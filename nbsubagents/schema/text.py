@@ -28,6 +28,12 @@ def one_line(text: str, width: int) -> str:
     return folded if len(folded) <= width else folded[: width - 1].rstrip() + "…"
 
 
+def as_sentence(text: str) -> str:
+    """`text` with a full stop if it lacks one, so that another sentence can follow it."""
+    text = text.rstrip()
+    return text if text.rstrip("\"'”’)").endswith((".", "!", "?", "…", "。")) else f"{text}."
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
