@@ -13,6 +13,7 @@ from nbsubagents.execution.capacity import default_max_workers
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.jupyter.magics.live_check import check_endpoint
 from nbsubagents.models import credentials
+from nbsubagents.models.endpoint import Endpoint
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.spec.model_choice import ModelChooser
 from nbsubagents.runtime.spec.project import Project
@@ -23,6 +24,8 @@ from nbsubagents.views.render import Bundle
 from nbsubagents.views.tables import table_bundle
 
 _PACKAGES = ("nbsubagents", "anthropic", "ipython", "ipykernel", "ipywidgets", "pandas", "mcp")
+# Some published agent files put pages of worked examples there.
+_LONGEST_DESCRIPTION = 1000
 
 
 def show(bundle: Bundle) -> None:
@@ -38,6 +41,11 @@ def types_bundle(agents: Subagents) -> Bundle:
     listing = project.listing
     counts = Counter(started.agent for started in project.store.headers())
     rows, notes = [], list(listing.problems)
+    try:
+        default = project.definition(agents.default_agent)
+    except InputError as error:
+        default = None
+        notes.append(f"The setting `default_agent` cannot be used. {error}")
     for name, definition in sorted(listing.types.items(), key=lambda pair: pair[0].casefold()):
         source = _source(definition, project.root)
         if shadowed := listing.shadowed.get(name):
@@ -45,8 +53,9 @@ def types_bundle(agents: Subagents) -> Bundle:
         if name != definition.name:
             rows.append([name, f"An alias of {definition.name}.", source, "", ""])
             continue
-        about = one_line(definition.description, 110)
-        rows.append([name, about, source, _tools(definition), str(counts[name] or "never")])
+        about = one_line(definition.description, _LONGEST_DESCRIPTION)
+        title = f"{name} (default)" if definition == default else name
+        rows.append([title, about, source, _tools(definition), str(counts[name] or "never")])
         notes += [f"{name}: {warning}" for warning in definition.warnings]
     columns = ["Type", "For", "Source", "Tools", "Runs"]
     return table_bundle("Agent types", columns, rows, notes, figures_from=4)
@@ -80,7 +89,10 @@ def _tools(definition: AgentDefinition) -> str:
 
 
 def doctor_bundle(agents: Subagents) -> Bundle:
-    sandbox, origin = sandbox_status(), credentials.origin()
+    sandbox = sandbox_status()
+    chooser = ModelChooser(agents.runs.resources, can_ask=False)
+    endpoint = chooser.endpoint_of(agents.model)
+    is_listed = endpoint != chooser.default_endpoint()
     versions = [f"Python {platform.python_version()}"]
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
@@ -92,8 +104,8 @@ def doctor_bundle(agents: Subagents) -> Bundle:
             if sandbox.available
             else f"None: Python and Bash ask first. {sandbox.detail}",
         ],
-        ["Credentials", f"Present, from {origin}" if origin else credentials.NO_CREDENTIALS],
-        ["Endpoint", repr(ModelChooser(agents.runs.resources, can_ask=False).default_endpoint())],
+        ["Credentials", _credentials_for(endpoint, is_listed=is_listed)],
+        ["Endpoint", repr(endpoint) if endpoint else "None: this model works on this machine."],
         ["Model", str(agents.model)],
         ["Project", str(agents.root)],
         ["Workers at once", str(agents.max_workers or default_max_workers())],
@@ -107,6 +119,23 @@ def doctor_bundle(agents: Subagents) -> Bundle:
     except InputError as error:
         notes = [str(error)]
     return table_bundle("nbsubagents", ["Check", "Finding"], rows, notes)
+
+
+def _credentials_for(endpoint: Endpoint | None, *, is_listed: bool) -> str:
+    origin = credentials.origin()
+    if endpoint is None:
+        others = f" For other models, present from {origin}." if origin else ""
+        return f"This model needs none.{others}"
+    if endpoint.client:
+        return "Those of your own client."
+    if is_listed and endpoint.is_own:
+        has_key = endpoint.api_key != "none"
+        return "Present, from `endpoints`" if has_key else "None in its entry of `endpoints`."
+    if origin:
+        return f"Present, from {origin}"
+    if endpoint.is_own:
+        return "None. If this endpoint needs a key, `%agents login` takes one."
+    return credentials.NO_CREDENTIALS
 
 
 def live_bundle(agents: Subagents) -> Bundle:

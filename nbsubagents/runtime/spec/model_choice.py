@@ -116,6 +116,14 @@ class ModelChooser:
         keys = (key for name in wanted for key in prices if name == names.expand(str(key)))
         return next((own_price(key, prices[key]) for key in keys), None)
 
+    def endpoint_of(self, given: str | Model) -> Endpoint | None:
+        """Where this model's requests go. A script, a person and "local" have no endpoint."""
+        if not isinstance(given, str) or given == "human":
+            return None
+        if key := self._listed_as(given):
+            return _listed_endpoint(key, self._settings.endpoints[key])[1]
+        return None if given == "local" else self.default_endpoint()
+
     def default_endpoint(self) -> Endpoint:
         if self._settings.client is not None:
             return Endpoint(client=_checked_client("client", self._settings.client))
