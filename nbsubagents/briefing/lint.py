@@ -105,7 +105,9 @@ def lint(
     """`unshared`: the notebook's other data variables. A fork has seen what came before."""
     text = brief[:MAX_LINTED_CHARS].strip().replace("’", "'")
     prose = _QUOTED.sub('""', _CODE.sub("", text))
-    hints = _missing_variables(text, set(unshared) - set(shared), bool(shared))
+    hints = []
+    if missing := missing_variables(brief, shared, unshared):
+        hints.append(f"{cannot_see(missing)} Add --share {','.join(missing)}.")
     unseen = None if forked else _UNSEEN.search(prose)
     # With pasted material before it, "the table above" may well be in the brief.
     if unseen and not ("above" in unseen[0] and _has_pasted_material(text, unseen[0])):
@@ -154,14 +156,16 @@ def _has_pasted_material(text: str, phrase: str) -> bool:
     return "```" in before or before.count("\n") >= 3
 
 
-def _missing_variables(text: str, names: set[str], shares_any: bool) -> list[str]:
-    mentioned = set(re.findall(r"\w+", text)) & names
-    found = sorted(name for name in mentioned if _means_variable(name, text, shares_any))
-    if not found:
-        return []
-    found = found[:MAX_NAMED_VARIABLES]
-    listed = ", ".join(f"`{name}`" for name in found)
-    return [f"The agent cannot see the notebook's {listed}. Add --share {','.join(found)}."]
+def missing_variables(brief: str, shared: Collection[str], unshared: Collection[str]) -> list[str]:
+    """The notebook's variables that the brief speaks of, although they are not shared."""
+    text = brief[:MAX_LINTED_CHARS].strip()
+    mentioned = set(re.findall(r"\w+", text)).intersection(unshared).difference(shared)
+    found = sorted(name for name in mentioned if _means_variable(name, text, bool(shared)))
+    return found[:MAX_NAMED_VARIABLES]
+
+
+def cannot_see(names: list[str]) -> str:
+    return f"The agent cannot see the notebook's {', '.join(f'`{name}`' for name in names)}."
 
 
 def _means_variable(name: str, text: str, shares_any: bool) -> bool:

@@ -80,7 +80,7 @@ class Journal:
         for _ in range(len(self.ahead) if count is None else count):
             if self.ahead[0].at > until:
                 break
-            self.state.apply(event := self.ahead.popleft())
+            self.state.apply_stored(event := self.ahead.popleft())
             if isinstance(event, ev.Spawned):
                 self._open_child(event.child)
         for child in self.children:

@@ -75,6 +75,7 @@ class RunState:
         self.result: ev.Resulted | None = None
         self.notes: list[ev.Noted] = []
         self.own_usage = Usage()
+        self.new_usage = Usage()  # the part of it that did not come from the store
         self.turns = 0
         self.last_words = ""
         self.children: list[RunState] = []
@@ -107,6 +108,12 @@ class RunState:
             case ev.Finished() | ev.Appraised():
                 self._apply_ending(event)
 
+    def apply_stored(self, event: ev.Event) -> None:
+        """Apply an event that was paid for when it was first recorded."""
+        new_usage = self.new_usage
+        self.apply(event)
+        self.new_usage = new_usage
+
     def _apply_ending(self, event: ev.Finished | ev.Appraised) -> None:
         if isinstance(event, ev.Finished):
             self.finished = event
@@ -119,6 +126,7 @@ class RunState:
 
     def _apply_reply(self, reply: ev.Replied) -> None:
         self.own_usage += reply.usage
+        self.new_usage += reply.usage
         self.turns += bool(reply.content)
         self.last_words = text_of(reply.content).strip() or self.last_words
         for block in reply.content:

@@ -27,14 +27,14 @@ from nbsubagents.runtime.replay.resuming import going_on_without, lost_since_lau
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.follow_up import FollowUp
-from nbsubagents.runtime.spec.items import NumberedGroup
+from nbsubagents.runtime.spec.items import NumberedGroup, item_text, key_label
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, Options, check_share, make_brief
 from nbsubagents.schema.errors import InputError, ReplayError
 from nbsubagents.schema.fixing import FailedCell
-from nbsubagents.schema.text import digest, encodable, one_line
+from nbsubagents.schema.text import digest, one_line
 
 _KEPT_BESIDE = (
     "model",
@@ -172,28 +172,30 @@ def prepare(
 
 
 def for_item(common: AgentSpec, key: object, item: object) -> AgentSpec:
-    words = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    label = encodable(one_line(words, 80))
+    label, text = key_label(key), item_text(key, item)
     if isinstance(item, NumberedGroup):
         # Format 1 gave a group its old numbers. While it has them still, its run can be replayed.
         stored = {old.get("variable item") for old in released.identities(common, label)}
         is_stored = stored and fingerprint("item", item.rows).digest in stored
         item = item.rows if is_stored else item.renumbered()
-    return common.with_item(label, common.data.extended({"key": key, "item": item}))
+    return common.with_item(label, text, common.data.extended({"key": key, "item": item}))
+
+
+def data_variables() -> list[str]:
+    """The names of the user's tables, arrays and models."""
+    return [
+        name
+        for name, value in frontend.current().variables().items()
+        if not isinstance(value, ModuleType | type)
+        and (hasattr(type(value), "shape") or hasattr(type(value), "fit"))
+    ]
 
 
 def _hints(brief: Brief, shared: set[str]) -> Iterable[str]:
-    unshared = [
-        name
-        for name, value in frontend.current().variables().items()
-        if name not in shared
-        and not isinstance(value, ModuleType | type)
-        and (hasattr(type(value), "shape") or hasattr(type(value), "fit"))
-    ]
     return lint(
         brief.text,
         shared=shared,
-        unshared=unshared,
+        unshared=data_variables(),
         typed=brief.returns is not None,
         max_words=brief.max_words,
         forked=brief.with_notebook,

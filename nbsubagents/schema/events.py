@@ -101,6 +101,7 @@ class Started(BaseEvent):
     fixes: FailedCell | None = None  # the cell that `%fix` gave it to mend
     isolation: str | None = None
     item: str | None = None  # its key in a batch
+    item_text: str | None = None  # the item in a few words, where its key is only a number
     identity: dict[str, str] = {}  # the hashed parts that decide whether it can be replayed
     allowances: Allowances | None = None  # of a run that the user launched
     notebook: str | None = None  # the notebook or script that launched it, relative to the root

@@ -97,9 +97,11 @@ class Card:
         flow = f"{words.tokens(usage.prompt_tokens)} tokens read"
         if self.finished:
             flow += f" → about {words.tokens(run.returned_tokens)} returned"
-        cost = ("originally " if run.replayed and usage.cost is not None else "") + words.cost(
-            usage
-        )
+        cost, new = words.cost(usage), words.spent([run])
+        if 0 < new.total_tokens < usage.total_tokens:
+            cost += f", of which {words.cost(new, short=True)} is new" * (usage.cost is not None)
+        elif run.replayed and usage.cost is not None:
+            cost = f"originally {cost}"
         return [words.duration(run.elapsed), plural(run.turns, "turn"), flow, cost]
 
     @property
@@ -163,7 +165,9 @@ class Card:
     def _replay(self) -> str | None:
         if not (self.run.replayed and self.finished):
             return None
-        text = f"Replayed from {words.date(self.finished.at)}; nothing was spent now."
+        is_free = not words.spent([self.run]).total_tokens
+        since = "nothing was spent now" if is_free else "one of its agents was resumed since"
+        text = f"Replayed from {words.date(self.finished.at)}; {since}."
         if untracked := self.run.untracked:
             kinds = ", ".join(untracked)
             text += f" It had inputs that cannot be tracked ({kinds}); --fresh runs it again."

@@ -8,12 +8,14 @@ from functools import cached_property
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Status, Verdict
 from nbsubagents.schema.text import one_line, plural
+from nbsubagents.schema.usage import Usage
 from nbsubagents.views import words
 from nbsubagents.views.card import Card, Notice
 from nbsubagents.views.render import Bundle, bundle
 from nbsubagents.views.timeline import Span, Timeline
 
 MAX_ROWS = 250
+_FEWEST_ITEMS = 20
 _BUDGET_FLAGS = {"budget": "--budget", "token_budget": "--token-budget"}
 
 
@@ -23,16 +25,15 @@ class Group:
 
     label: str
     runs: list[RunState]
-
-    @property
-    def id(self) -> str:
-        return f"batch-{self.runs[0].id}" if self.runs else "batch"
+    id: str = "batch"
 
     @property
     def status(self) -> str:
         present = {run.status for run in self.runs} or {Status.DONE}
+        # An item that has ended can have a child that was resumed since.
+        everyone = {node.status for run in self.runs for node in run.tree()}
         for status in (Status.WAITING, Status.RUNNING, Status.QUEUED):
-            if status in present:
+            if status in everyone:
                 return status
         return present.pop() if len(present) == 1 else "partial"
 
@@ -40,13 +41,15 @@ class Group:
 Entry = RunState | Group
 
 
-def tree_bundle(entries: Sequence[Entry], *, selected: str | None = None) -> Bundle:
+def tree_bundle(
+    entries: Sequence[Entry], *, paid: Usage | None = None, selected: str | None = None
+) -> Bundle:
     """Each row opens to its card; the row whose id is `selected` starts open."""
-    return bundle("tree", tree=Tree(entries), selected=selected)
+    return bundle("tree", tree=Tree(entries, paid=paid, selected=selected), selected=selected)
 
 
 def batch_bundle(group: Group, *, selected: str | None = None) -> Bundle:
-    return bundle("tree", tree=Tree.of_batch(group), selected=selected)
+    return bundle("tree", tree=Tree.of_batch(group, selected), selected=selected)
 
 
 def runs_of(entry: Entry) -> list[RunState]:
@@ -54,8 +57,25 @@ def runs_of(entry: Entry) -> list[RunState]:
 
 
 def label_of(entry: Entry) -> str:
-    item = entry.started.item if isinstance(entry, RunState) else None
-    return one_line(entry.label if item is None else item, 80)
+    return one_line(entry.label, 80) if isinstance(entry, Group) else words.row_label(entry.started)
+
+
+def matching(entries: Sequence[Entry], text: str) -> list[str]:
+    """The ids of the runs and batches that `text` finds, including those that have no row."""
+    wanted, found = text.strip().casefold(), []
+    for entry, _ in walk(entries):
+        if isinstance(entry, Group):
+            if wanted in f"{entry.label} {entry.status}".casefold():
+                found.append(entry.id)
+            found += matching(entry.runs, text)
+        elif wanted in _searchable(entry).casefold():
+            found.append(entry.id)
+    return list(dict.fromkeys(found))
+
+
+def _searchable(run: RunState) -> str:
+    outcome = [run.finished.error or "", verdicts_of(run)] if run.finished else []
+    return " ".join([run.label, label_of(run), run.started.agent, run.status, *outcome])
 
 
 def verdicts_of(run: RunState) -> str:
@@ -135,23 +155,37 @@ class Row:
     def detail(self) -> str:
         """What it is doing, or how it came out."""
         if self.progress:
-            return self.progress.summary
+            return "; ".join(filter(None, [self.progress.summary, words.replays(self.runs)]))
         [run] = self.runs
         if not (finished := run.finished):
             return words.activity(run)
         return one_line(finished.error or verdicts_of(run), 120)
 
-    @property
-    def opened(self) -> "Card | Tree":
-        return Card(self.entry) if isinstance(self.entry, RunState) else Tree.of_batch(self.entry)
+    def shows(self, selected: str | None) -> bool:
+        """Whether this row is the selected one, or is the batch that has it."""
+        if selected is None or not self.progress:
+            return selected == self.entry.id
+        return selected == self.entry.id or any(run.id == selected for run, _ in walk(self.runs))
 
 
 class Tree:
-    def __init__(self, entries: Sequence[Entry], batch: Group | None = None) -> None:
+    """`paid` is the total of the whole kernel, which includes runs that are no longer listed."""
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        batch: Group | None = None,
+        *,
+        paid: Usage | None = None,
+        selected: str | None = None,
+        most_rows: int = MAX_ROWS,
+    ) -> None:
         self.batch = batch
+        self._paid, self._selected, self._most_rows = paid, selected, most_rows
         self.progress = Progress(batch) if batch else None
         self.title = batch.label if batch else "Agents"
-        self._tops = [run for entry in entries for run in runs_of(entry)]
+        # A run that two batches have in common counts once.
+        self._tops = list(dict.fromkeys(run for entry in entries for run in runs_of(entry)))
         self._runs = [node for run in self._tops for node in run.tree()]
         self.origins = words.origins(self._runs)
         # What holds for every run is said once, at the top.
@@ -159,11 +193,19 @@ class Tree:
             word for word in self.origins if all(word in words.origins([r]) for r in self._runs)
         ]
         self._nodes = list(walk(entries))
-        self.left_out = max(0, len(self._nodes) - MAX_ROWS)
+        self.left_out = max(0, len(self._nodes) - most_rows)
 
     @classmethod
-    def of_batch(cls, group: Group) -> "Tree":
-        return cls(group.runs, group)
+    def of_batch(cls, group: Group, selected: str | None = None) -> "Tree":
+        return cls(group.runs, group, selected=selected)
+
+    def opened(self, row: Row) -> "Card | Tree":
+        """What a row of a saved tree opens to. Each item has a card, so batches share the rows."""
+        if isinstance(row.entry, RunState):
+            return Card(row.entry)
+        share = MAX_ROWS // sum(bool(other.progress) for other in self.rows)
+        most_rows = max(share, _FEWEST_ITEMS)
+        return Tree(row.runs, row.entry, selected=self._selected, most_rows=most_rows)
 
     @property
     def figures(self) -> list[str]:
@@ -172,8 +214,11 @@ class Tree:
         else:
             statuses = words.tally(run.status for run in self._runs)
             counts = [f"{count:,} {status}" for status, count in statuses]
+        counts.append(words.replays(self._tops if self.batch else self._runs))
         usage = words.spent(self._tops)
         spent = [f"{words.tokens(usage.total_tokens)} tokens", words.cost(usage)]
+        if self._paid and self._paid.total_tokens > usage.total_tokens:
+            spent.append(f"{words.cost(self._paid)} since the kernel started")
         return [*filter(None, counts), *spent] if self._runs or self.batch else []
 
     @property
@@ -193,8 +238,8 @@ class Tree:
         nodes = self._nodes
         if self.left_out:
             # What is live or went wrong is kept first, then the newest.
-            places = sorted(range(len(nodes)), key=lambda i: (_interest(nodes[i][0]), i))
-            nodes = [nodes[i] for i in sorted(places[-MAX_ROWS:])]
+            places = sorted(range(len(nodes)), key=lambda i: (self._interest(nodes[i][0]), i))
+            nodes = [nodes[i] for i in sorted(places[-self._most_rows :])]
         spans = [[span for run in runs_of(entry) for span in run.spans] for entry, _ in nodes]
         timeline = Timeline(span for own in spans for span in own)
         return [
@@ -202,15 +247,15 @@ class Tree:
             for (entry, depth), own in zip(nodes, spans, strict=True)
         ]
 
-
-def _interest(entry: Entry) -> bool:
-    return entry.status not in (Status.DONE, Status.QUEUED)
+    def _interest(self, entry: Entry) -> tuple[bool, bool]:
+        return entry.id == self._selected, entry.status not in (Status.DONE, Status.QUEUED)
 
 
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
     # A bare number would read as a count.
-    return ", ".join(f"item {name}" if name.isdigit() else name for name in names[:3]) + more
+    named = [f"item {name}" if name.partition(":")[0].isdigit() else name for name in names[:3]]
+    return ", ".join(named) + more
 
 
 def _out_of_budget(flag: str, count: int) -> Notice:

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from nbsubagents.journal.state import RunState
+from nbsubagents.schema.events import Started
 from nbsubagents.schema.report import Status, Verdict
+from nbsubagents.schema.text import one_line
 from nbsubagents.schema.usage import Usage
 
 # `reproduced` is "=" and not a tick, which would read as "correct".
@@ -78,15 +80,31 @@ def tally(words: Iterable[str]) -> list[tuple[str, int]]:
 
 
 def spent(runs: Iterable[RunState]) -> Usage:
-    """What these runs and their children consumed, leaving out what was replayed."""
-    fresh = (node.own_usage for run in runs for node in run.tree() if not node.replayed)
-    return sum(fresh, Usage())
+    """What these runs and their children consumed, leaving out what came from the store."""
+    return sum((node.new_usage for run in runs for node in run.tree()), Usage())
 
 
-def origins(runs: Iterable[RunState]) -> list[str]:
-    """What sets these runs apart from a fresh answer by a real model."""
-    found = {word for run in runs for word in (run.started.driver, run.replayed and "replayed")}
-    return [word for word in ("scripted", "human", "replayed") if word in found]
+def origins(runs: Sequence[RunState]) -> list[str]:
+    """What sets these runs apart from a fresh answer by a real model.
+
+    One scripted run is enough to mark them all, but they are replayed only if each of them is.
+    """
+    drivers = {run.started.driver for run in runs}
+    replayed = ["replayed"] if runs and all(run.replayed for run in runs) else []
+    return [word for word in ("scripted", "human") if word in drivers] + replayed
+
+
+def replays(runs: Sequence[RunState]) -> str:
+    """How many of these runs were replayed, if some were and some were not."""
+    count = sum(run.replayed for run in runs)
+    return f"{count:,} replayed, {len(runs) - count:,} fresh" if 0 < count < len(runs) else ""
+
+
+def row_label(started: Started) -> str:
+    """What a run is called among others. An item goes by its key, as its batch stands above it."""
+    if started.item is None:
+        return one_line(started.name or started.description, 80)
+    return one_line(": ".join(filter(None, [started.item, started.item_text])), 80)
 
 
 def activity(run: RunState) -> str:

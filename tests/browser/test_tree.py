@@ -64,6 +64,9 @@ def test_a_batch_is_one_row_and_200_agents_can_be_picked_from_and_stopped(notebo
     expect(tree.locator(".nbs-error")).to_contain_text("shops: item 1 failed: The script ran out")
     click_row(tree, "shops")
     expect(tree.locator(".nbs-card .nbs-card .nbs-row")).to_have_count(3)
+    tree.get_by_placeholder("find one").first.fill("ran out")
+    expect(tree.locator(".nbs-card .nbs-card .nbs-title")).to_contain_text("shops[1]")
+    expect(tree.locator(".nbs-selected")).to_contain_text("shops")
 
     notebook.run('for n in range(200): nbs.spawn(f"talk {n}", name=f"talker_{n:03}")')
     expect(tree.locator(".nbs-window").first.locator(".nbs-row")).to_have_count(201)
@@ -72,3 +75,6 @@ def test_a_batch_is_one_row_and_200_agents_can_be_picked_from_and_stopped(notebo
     button(tree, "Stop all").click()
     expect(tree.locator(".jupyter-widgets")).to_have_count(0)
     expect(tree).to_contain_text("201 stopped")
+    click_row(tree, "shops")
+    tree.locator("details[open] details > .nbs-row").first.click()
+    expect(tree.locator("details[open] details[open] .nbs-prose")).to_have_text("Sorted.")

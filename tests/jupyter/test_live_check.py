@@ -84,7 +84,7 @@ def test_it_says_why_it_cannot_start(api, make_agents, monkeypatch, settings, ca
 
 
 @pytest.mark.kernel
-def test_the_magic_asks_where_there_is_no_sandbox_and_adds_no_run(api, project, no_sandbox):
+def test_the_magic_asks_where_there_is_no_sandbox_and_counts_in_usage(api, project, no_sandbox):
     api.on(BRIEF_WORDS, *obedient_turns())
     kernel = Kernel(project)
     try:
@@ -97,4 +97,4 @@ def test_the_magic_asks_where_there_is_no_sandbox_and_adds_no_run(api, project, 
     assert "Did you mean '--live'?" in misspelt.error
     assert len(cell.prompts) == 1
     assert cell.shown[-1]["text/plain"].count("  ok  ") == len(CHECKS)
-    assert "No agent has run" in usage.text
+    assert usage.text.split("Total")[1].split()[0] == str(len(api.requests))

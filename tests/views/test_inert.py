@@ -8,16 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from nbsubagents.journal.ledger import Ledger
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.effects import Command, Effects, FileRead
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.report import Findings, Review, Unchecked
 from nbsubagents.views import prose
+from nbsubagents.views.advice import advice_bundle
 from nbsubagents.views.card import card_bundle, question_bundle
 from nbsubagents.views.inert import escape_markdown
 from nbsubagents.views.preview import PreviewPart, preview_bundle
-from nbsubagents.views.tables import table_bundle, usage_bundle
+from nbsubagents.views.tables import table_bundle
 from nbsubagents.views.tree import Group, batch_bundle, tree_bundle
+from nbsubagents.views.usage import usage_bundle
 from tests.views.states import Page, call, claim, say, start
 
 HOSTILE = [
@@ -102,7 +105,8 @@ def test_hostile_text_in_every_field_of_every_view_stays_text(text):
         question_bundle(question),
         tree_bundle([run, live, group]),
         batch_bundle(group),
-        usage_bundle([run, group]),
+        usage_bundle(Ledger(), [run, group]),
+        advice_bundle(text, text),
         table_bundle(text, [text], [[text]], [text]),
         preview_bundle(text, [PreviewPart(text, text, 1)], [text], [text], [text]),
     ]:

@@ -1,10 +1,12 @@
 import subprocess
 import sys
 
+from nbsubagents.journal.ledger import Ledger
 from nbsubagents.views.preview import PreviewPart, preview_bundle
-from nbsubagents.views.tables import table_bundle, usage_bundle
+from nbsubagents.views.tables import table_bundle
 from nbsubagents.views.timeline import Timeline
 from nbsubagents.views.tree import MAX_ROWS, Group, Tree, batch_bundle, tree_bundle
+from nbsubagents.views.usage import usage_bundle
 from tests.views.states import NOON, Page, assert_says, claim, finish, say, start
 
 
@@ -85,26 +87,47 @@ def test_a_huge_batch_keeps_its_failures_in_view():
     assert (tree.rows[0].label, len(tree.rows), tree.left_out) == ("shop 0", MAX_ROWS, 50)
 
 
+def ledger_of(*runs):
+    ledger = Ledger()
+
+    def enter(*lineage):
+        for event in lineage[0].events:
+            if event.type == "replied":
+                ledger.charge(lineage, event)
+        for child in lineage[0].children:
+            enter(child, *lineage)
+
+    for run in runs:
+        enter(run)
+    return ledger
+
+
 def test_usage_sets_tokens_consumed_beside_tokens_handed_back():
-    replayed = finish(say(start("old"), "", input_tokens=50, cost=9.0), "word")
-    replayed.replayed = True
-    assert usage_bundle([family(), replayed])["text/plain"].splitlines()[1:6] == [
-        "Run      Type               Consumed  Handed back  Cache hits   Cost",
-        "lead     analyst               1,300           20         25%  $0.75",
-        "· child  Explore                 300            3        100%  $0.25",
-        "old      analyst, replayed        50            1          0%  $9.00",
-        "Total                          1,300           20         25%  $0.75",
+    replayed = finish(say(start("old", at=NOON + 1), "", input_tokens=50, cost=9.0), "word")
+    assert usage_bundle(ledger_of(family()), [replayed])["text/plain"].splitlines()[1:6] == [
+        "Run      Type               Calls  Consumed  Handed back  Cache hits   Cost",
+        "lead     analyst                2     1,300           20         25%  $0.75",
+        "· child  Explore                1       300            3        100%  $0.25",
+        "old      analyst, replayed      0        50            1          0%  $0.00",
+        "Total                           2     1,300           20         25%  $0.75",
     ]
 
 
 def test_one_unknown_price_makes_the_total_unknown():
-    runs = [family(), finish(say(start(), "", cost=None))]
-    assert usage_bundle(runs)["text/plain"].splitlines()[5].endswith("cost unknown")
+    ledger = ledger_of(family(), finish(say(start(), "", cost=None)))
+    assert usage_bundle(ledger, [])["text/plain"].splitlines()[5].endswith("cost unknown")
+
+
+def test_the_items_of_a_saved_tree_open_to_their_cards():
+    group = batch({"text": "In the first."}, *[{}] * MAX_ROWS)
+    html = tree_bundle([family(), group], selected=group.runs[0].id)["text/html"]
+    assert "In the first." in Page(html).text
+    assert html.count('<details open><summary class="nbs-row">') == 2
 
 
 def test_views_of_nothing_say_so():
     assert_says(tree_bundle([]), "No agent has run")
-    assert_says(usage_bundle([]), "No agent has run")
+    assert_says(usage_bundle(Ledger(), []), "No agent has run")
     assert_says(batch_bundle(Group("empty", [])), "0 of 0 finished")
 
 

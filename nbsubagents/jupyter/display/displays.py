@@ -51,7 +51,7 @@ class Displays:
         self._just_shown.append(item)
 
     def show_tree(self, agents: Subagents) -> None:
-        subject = Subject(None, lambda: agents.runs.launched)
+        subject = Subject(None, lambda: agents.runs.launched, agents.runs.resources.ledger)
         if self.in_kernel:
             self._show(subject)
         else:

@@ -8,9 +8,10 @@ from nbsubagents.jupyter.display.canvas import Canvas, Stack, Widget
 from nbsubagents.jupyter.display.controls import Approvals, Controls, Steering
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.run import Run, control_of
+from nbsubagents.runtime.base.stopping import stop_all
 from nbsubagents.views.card import Card
 from nbsubagents.views.render import fragment
-from nbsubagents.views.tree import MAX_ROWS, Row
+from nbsubagents.views.tree import MAX_ROWS, Row, matching
 
 # Radio buttons are told apart by their labels, so each is a different run of white space.
 _BLANKS = [f"{index:b}".replace("0", " ").replace("1", "\t") for index in range(MAX_ROWS)]
@@ -107,7 +108,7 @@ class TreePanel(Panel):
         self._targets = canvas.make("RadioButtons", "nbs-targets", options=_BLANKS, value=None)
         self._targets.observe(canvas.handler(self._clicked), "index")
         self._finder = canvas.make(
-            "Text", placeholder="Click a row, or find one: Enter for the next"
+            "Text", placeholder="Click a row, or find one by name, key or error: Enter for the next"
         )
         self._finder.observe(canvas.handler(self._typed), "value")
         self._finder.on_msg(canvas.handler(self._select_next))
@@ -123,7 +124,7 @@ class TreePanel(Panel):
         ]
 
     def _update(self) -> None:
-        tree = self.subject.tree()
+        tree = self.subject.tree(self.selected)
         self._rows = tree.rows
         self.canvas.set(self._head, "value", fragment("rows", "head", tree))
         self.canvas.set(self._table, "value", fragment("rows", "live", tree, self.selected))
@@ -138,12 +139,7 @@ class TreePanel(Panel):
                 self._select(None if key == self.selected else key)
 
     def _matches(self) -> list[str]:
-        wanted = self._finder.value.strip().casefold()
-        return [
-            row.entry.id
-            for row in self._rows
-            if wanted in f"{row.label} {row.agent} {row.status}".casefold()
-        ]
+        return matching(self.subject.entries_in_rows, self._finder.value)
 
     def _typed(self) -> None:
         matches = self._matches() if self._finder.value.strip() else []
@@ -168,6 +164,5 @@ class TreePanel(Panel):
         self._update()
 
     def _stop_all(self) -> None:
-        # Last first, so that a queued run does not start in the place of a stopped one.
-        for item in reversed(self.subject.launched()):
-            item.stop()
+        reason = "You stopped its batch." if self.subject.item else "You stopped it."
+        stop_all(self.subject.controls, reason)

@@ -5,12 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
+from nbsubagents.journal.ledger import Ledger
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.api.batch import Batch, entry_of
+from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of
 from nbsubagents.runtime.api.run import Run, control_of
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.stopping import at_work_in
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
+from nbsubagents.schema.usage import Usage
 from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.inert import visible
@@ -24,6 +29,7 @@ class Subject:
 
     item: Run | Batch | None
     launched: Callable[[], Sequence[Run | Batch]]
+    ledger: Ledger | None = None
 
     @classmethod
     def of(cls, item: Run | Batch) -> Subject:
@@ -33,17 +39,30 @@ class Subject:
     def entries(self) -> list[Entry]:
         return [entry_of(item) for item in list(self.launched())]
 
+    @property
+    def entries_in_rows(self) -> Sequence[Entry]:
+        """The rows of a batch are its items."""
+        return runs_of(entry_of(self.item)) if self.item else self.entries
+
+    @property
+    def controls(self) -> list[RunControl]:
+        return [control for item in self.launched() for control in controls_of(item)]
+
     def states(self) -> Iterator[RunState]:
         return (node for entry in self.entries for run in runs_of(entry) for node in run.tree())
 
     @property
     def live(self) -> bool:
-        return any(run.status.live for entry in self.entries for run in runs_of(entry))
+        """A card follows its own run. Rows also follow a child that outlasts its parent."""
+        controls = self.controls
+        below = () if isinstance(self.item, Run) else at_work_in(controls)
+        return any(control.state.status.live for control in chain(controls, below))
 
     @property
     def questions(self) -> list[Question]:
         asked = (question for run in self.states() for question in list(run.live.questions))
-        return [question for question in asked if not question.reply.done()]
+        # Two batches can have a run in common.
+        return [question for question in dict.fromkeys(asked) if not question.reply.done()]
 
     def version(self) -> object:
         """Differs whenever a drawing would, and costs far less than one."""
@@ -51,13 +70,19 @@ class Subject:
         streamed = control_of(self.item).state.live.streamed if isinstance(self.item, Run) else ""
         return runs, streamed, self.live and int(time.time())
 
-    def tree(self) -> Tree:
+    @property
+    def _paid(self) -> Usage | None:
+        return self.ledger.total if self.ledger else None
+
+    def tree(self, selected: str | None = None) -> Tree:
         entry = None if self.item is None else entry_of(self.item)
-        return Tree.of_batch(entry) if isinstance(entry, Group) else Tree(self.entries)
+        if isinstance(entry, Group):
+            return Tree.of_batch(entry, selected)
+        return Tree(self.entries, paid=self._paid, selected=selected)
 
     def bundle(self, selected: str | None = None) -> Bundle:
         if self.item is None:
-            return tree_bundle(self.entries, selected=selected)
+            return tree_bundle(self.entries, paid=self._paid, selected=selected)
         entry = entry_of(self.item)
         return (
             batch_bundle(entry, selected=selected)

@@ -10,21 +10,25 @@ from nbsubagents.jupyter.magics.flags import parse_line, take_value
 from nbsubagents.jupyter.magics.listings import say, show
 from nbsubagents.jupyter.magics.login import log_in
 from nbsubagents.jupyter.magics.options import shared_values
-from nbsubagents.runtime.api.batch import Batch, entry_of, has_ended
+from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.stopping import at_work_in, stop_all
 from nbsubagents.runtime.base.waiting import wait_for
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import plural
-from nbsubagents.views.tables import table_bundle, usage_bundle
+from nbsubagents.views.tables import table_bundle
+from nbsubagents.views.usage import usage_bundle
 
 NAMED_COMMANDS = ("show", "wait", "stop", "tell")
 COMMANDS = ("list", *NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
 _KEEP_DAYS = 30
 _SHARE_FLAG = re.compile(r"^(?:--|[–—])share\b|\s--share[ =]\S+$")
+_ITEM = re.compile(r"""(?P<batch>\w+)\[(?P<quote>["']?)(?P<key>.+)(?P=quote)\]""")
 
 
 def find(agents: Subagents, name: str | None) -> Run | Batch:
@@ -36,9 +40,13 @@ def find(agents: Subagents, name: str | None) -> Run | Batch:
                 "Nothing has been launched in this kernel. Name a stored run: see `%agents list`."
             )
         return launched[-1]
-    held = frontend.current().variables().get(name)
-    if isinstance(held, Run | Batch):
+    variables = frontend.current().variables()
+    if isinstance(held := variables.get(name), Run | Batch):
         return held
+    if match := _ITEM.fullmatch(name):
+        batch = variables.get(match["batch"], agents.runs.batch_named(match["batch"]))
+        if isinstance(batch, Batch):
+            return batch[match["key"]]
     return agents.runs.batch_named(name) or agents.runs[name]
 
 
@@ -67,26 +75,32 @@ class Commands:
     def _list(self, words: str) -> None:
         show(stored_runs.list_bundle(self._runs, words))
 
-    def _chosen(self, name: str) -> list[Run | Batch]:
-        return [find(self._agents, name)] if name else self._runs.launched
-
     def _show(self, name: str) -> None:
         self._displays.show(find(self._agents, name))
 
     def _wait(self, name: str) -> None:
-        chosen = self._chosen(name)
         if name:
-            self._displays.show(chosen[0])
-        for item in chosen:
-            wait_for(partial(has_ended, item))
-        if not name:
-            self._displays.show_tree(self._agents)
+            self._displays.show(item := find(self._agents, name))
+            wait_for(partial(has_ended, item), what=name)
+            return
+        while working := self._working():
+            wait_for(working[-1].has_ended, what="A run")
+        self._displays.show_tree(self._agents)
 
     def _stop(self, name: str) -> None:
-        live = [item for item in self._chosen(name) if not has_ended(item, 0)]
-        for item in live:
+        if name:
+            item = find(self._agents, name)
+            count = len(set(at_work_in(controls_of(item))))
             item.stop()
-        say(f"Stopped {plural(len(live), 'run')}." if live else "There was nothing to stop.")
+        else:
+            count = len(working := self._working())
+            stop_all(working, "You stopped it.")
+        say(f"Stopped {plural(count, 'run')}." if count else "There was nothing to stop.")
+
+    def _working(self) -> list[RunControl]:
+        """All that can spend, whether or not the tree lists it: children first, then by age."""
+        working = list(self._runs.resources.working)
+        return sorted(working, key=lambda run: (-run.state.started.depth, run.state.started.at))
 
     def _tell(self, rest: str) -> None:
         name, message = take_value(rest)
@@ -100,14 +114,15 @@ class Commands:
             raise InputError("Say whom to tell what: %agents tell NAME [--share a,b] message")
         run = find(self._agents, name)
         if isinstance(run, Batch):
-            raise InputError(f"That is a batch. Tell one of its items: {name}[0].tell(...).")
+            item = f"{name}[{control_of(run[0]).state.started.item}]"
+            raise InputError(f"That is a batch. Tell one of its items: %agents tell {item} ...")
         self._displays.show(run.tell(message, share))
 
     def _types(self, _: str) -> None:
         show(listings.types_bundle(self._agents))
 
     def _usage(self, _: str) -> None:
-        show(usage_bundle(list(map(entry_of, self._runs.launched))))
+        show(usage_bundle(self._runs.resources.ledger, list(map(entry_of, self._runs.launched))))
 
     def _doctor(self, rest: str) -> None:
         if rest not in ("", "--live"):

@@ -68,6 +68,7 @@ def check_endpoint(agents: Subagents) -> LiveCheck:
     }
     settings = _with_short_replies(settings)
     with TemporaryDirectory() as folder, Subagents(root=folder, **settings) as trial:
+        trial.runs.resources.ledger = agents.runs.resources.ledger  # the user pays for this too
         try:
             return _run_trial(trial, plots=find_spec("matplotlib") is not None)
         except InputError as error:

@@ -216,6 +216,7 @@ class ModelCaller:
             usage=reply.usage,
             context_tokens=reply.context_tokens,
         )
+        self._launch.resources.ledger.charge([run.state for run in self._control.lineage()], event)
         self._control.record(event)
 
     def began(self, activity: str) -> None:

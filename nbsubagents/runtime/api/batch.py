@@ -5,24 +5,31 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from concurrent.futures import wait
 from functools import partial
-from itertools import islice
-from typing import Any, overload
+from itertools import chain, count, islice
+from typing import Any, SupportsIndex, overload
 
 from pydantic import BaseModel
 
-from nbsubagents.runtime.api.run import STOP_SECONDS, Run, control_of
+from nbsubagents.runtime.api.run import Run, UnknownRun, control_of
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
+from nbsubagents.runtime.base.stopping import at_work_in, stop_all
 from nbsubagents.runtime.base.waiting import await_for, wait_for
-from nbsubagents.runtime.spec.items import NumberedGroup, has_default_row_numbers
-from nbsubagents.schema.errors import InputError
+from nbsubagents.runtime.spec.items import (
+    NumberedGroup,
+    has_default_row_numbers,
+    item_text,
+    key_label,
+)
+from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.report import Verdict
+from nbsubagents.schema.text import plural
 from nbsubagents.schema.usage import Usage
 from nbsubagents.views.tree import Entry, Group, batch_bundle
 
 MAX_ITEMS = 10_000
+_numbers = count(1)
 
 
 def keyed_items(items: Any) -> list[tuple[object, object]]:
@@ -46,6 +53,10 @@ def keyed_items(items: Any) -> list[tuple[object, object]]:
     return listed
 
 
+def _is_same(one: object, other: object) -> bool:
+    return isinstance(one, type(other)) and (one == other) is True
+
+
 def _is_single(key: object) -> bool:
     return isinstance(key, tuple) and len(key) == 1
 
@@ -53,24 +64,55 @@ def _is_single(key: object) -> bool:
 class Batch(Sequence[Run]):
     """The runs of `spawn_each`, as a sequence in the order of their items.
 
+    A number in brackets is a position. Anything else is a key, as the batch's card shows it.
+
     Examples
     --------
     >>> batch = nbs.spawn_each("Total the revenue.", orders.groupby("region"), "analyst").wait()
     >>> first_answer = batch[0].report.text
+    >>> in_the_north = batch["north"].report.text
     """
 
-    def __init__(self, runs: list[Run], keys: list[object]) -> None:
-        self._runs, self._keys = runs, keys
+    def __init__(self, runs: list[Run], items: list[tuple[object, object]]) -> None:
+        self._runs, self._keys = runs, [key for key, _ in items]
+        self._texts = [item_text(key, item) for key, item in items]
+        # Two batches can have runs in common, so no run's id can stand for a batch.
+        self._id = f"batch-{next(_numbers)}"
         self._controls = list(map(control_of, runs))
         brief = self._controls[0].brief
         self._label = self._controls[0].store.redact(brief.name or brief.label) if brief else ""
 
     @overload
-    def __getitem__(self, index: int) -> Run: ...
+    def __getitem__(self, index: slice) -> Sequence[Run]: ...  # type: ignore[overload-overlap]
     @overload
-    def __getitem__(self, index: slice) -> Sequence[Run]: ...
-    def __getitem__(self, index: int | slice) -> Run | Sequence[Run]:
-        return self._runs[index]
+    def __getitem__(self, index: object) -> Run: ...
+    def __getitem__(self, index: object) -> Run | Sequence[Run]:
+        if not isinstance(index, SupportsIndex | slice):
+            return self._with_key(index)
+        try:
+            return self._runs[index]
+        except IndexError:
+            problem = f"The batch has {plural(len(self), 'item')}, and a number is a position."
+            is_key = str(index) in map(key_label, self._keys)
+            advice = f' For the key, write ["{index}"].' if is_key else ""
+            raise IndexError(problem + advice) from None
+
+    def _with_key(self, key: object) -> Run:
+        """The run that has this key or, failing that, that its row shows by these words."""
+        wanted, labels = key_label(key), list(map(key_label, self._keys))
+        for names, name in ((self._keys, key), (labels, wanted), (self._texts, wanted)):
+            places = [place for place, other in enumerate(names) if _is_same(other, name)]
+            if len(places) == 1:
+                return self._runs[places[0]]
+            if places:
+                raise UnknownRun(
+                    f"{len(places):,} items go by {wanted!r}. Give a position, such as "
+                    f"{places[0]} or {places[1]}."
+                )
+        raise UnknownRun(unknown("item", wanted, self._ipython_key_completions_()))
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return [text or key_label(key) for key, text in zip(self._keys, self._texts, strict=True)]
 
     def __len__(self) -> int:
         return len(self._runs)
@@ -99,10 +141,7 @@ class Batch(Sequence[Run]):
 
     def stop(self) -> None:
         """End every run of the batch now. What they have done so far is kept."""
-        # Last first, so that a queued item does not start in the place of a stopped one.
-        for control in reversed(self._controls):
-            control.stop("You stopped its batch.", by_user=True)
-        wait([control.done for control in self._controls], STOP_SECONDS)
+        stop_all(self._controls, "You stopped its batch.")
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each item.
@@ -123,7 +162,10 @@ class Batch(Sequence[Run]):
         )
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
-        return batch_bundle(Group(self._label, [c.state for c in self._controls]))
+        return batch_bundle(self._group())
+
+    def _group(self) -> Group:
+        return Group(self._label, [control.state for control in self._controls], self._id)
 
 
 def controls_of(item: Run | Batch) -> list[RunControl]:
@@ -132,16 +174,15 @@ def controls_of(item: Run | Batch) -> list[RunControl]:
 
 def entry_of(item: Run | Batch) -> Entry:
     """What the views draw a run or a batch from."""
-    states = [control.state for control in controls_of(item)]
-    return Group(item._label, states) if isinstance(item, Batch) else states[0]  # noqa: SLF001
+    return item._group() if isinstance(item, Batch) else control_of(item).state  # noqa: SLF001
 
 
 def has_ended(item: Run | Batch, seconds: float) -> bool:
-    """Wait for a run, or for all the runs of a batch, for at most this long."""
+    """Wait for a run or a batch, and for all of its agents, for at most this long."""
     # The last to start is about the last to end, so most polls look at one run.
     controls = controls_of(item)
-    live = next((c for c in reversed(controls) if c.is_at_work or c.is_elsewhere), None)
-    return live is None or (live.has_ended(seconds) and not any(c.is_at_work for c in controls))
+    live = next(chain(at_work_in(controls), (c for c in controls if c.is_elsewhere)), None)
+    return live is None or (live.has_ended(seconds) and not any(at_work_in(controls)))
 
 
 def _row(key: object, run: Run) -> dict[str, object]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Generator, Mapping
-from concurrent.futures import wait
 from mimetypes import guess_type
 from pathlib import Path
 from typing import Any, Protocol, Unpack
@@ -16,11 +15,12 @@ from nbsubagents.journal.answers import each_answer
 from nbsubagents.journal.codec import to_line
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
-from nbsubagents.runtime.base import background, frontend
+from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.output_files import unpack
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_reports import Shareable
+from nbsubagents.runtime.base.stopping import stop_all
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
 from nbsubagents.runtime.report.cells import offer
@@ -34,7 +34,9 @@ from nbsubagents.schema.report import Claim, Status
 from nbsubagents.schema.usage import Usage
 from nbsubagents.views.card import card_bundle
 
-STOP_SECONDS = 5.0
+
+class UnknownRun(InputError, KeyError):
+    __str__ = InputError.__str__  # KeyError would put the message in quotes
 
 
 class RunList(Protocol):
@@ -200,9 +202,7 @@ class Run(Shareable):
     def stop(self) -> None:
         """End this run and its children now. What they have done so far is kept."""
         self._require_here()
-        self._control.stop("You stopped it.", by_user=True)
-        if not background.on_loop():
-            wait([self._control.done], STOP_SECONDS)
+        stop_all([self._control], "You stopped it.")
 
     def tell(self, message: str, share: Mapping[str, object] | None = None) -> Run:
         """Send the agent a message, and return this same run.
@@ -273,7 +273,7 @@ class Run(Shareable):
         kind = ReviewLook if name == "review" else ReplicationLook
         look = kind(state, ending.findings, control.users_words())
         second = self._runs.add(start.start_beside(self._resources, control, look.brief()))
-        wait_for(control_of(second).has_ended)
+        wait_for(control_of(second).has_ended, what=f"The {name}")
         found = look.read(control_of(second).state)
         if state.finished is not ending:
             raise InputError(f"The report has changed since. The {name} is the run {second.id}.")

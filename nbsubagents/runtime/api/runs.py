@@ -1,23 +1,19 @@
 """`Subagents.runs`: this kernel's runs and the stored ones, by name or id."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.listing import Listed, listed_runs
 from nbsubagents.journal.store import Store
-from nbsubagents.runtime.api.batch import Batch, controls_of
+from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of
 from nbsubagents.runtime.api.handles import Handles
-from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.run import Run, UnknownRun
 from nbsubagents.runtime.base import names
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.schema.errors import InputError
-
-
-class UnknownRun(InputError, KeyError):
-    __str__ = InputError.__str__  # KeyError would put the message in quotes
+from nbsubagents.runtime.base.stopping import at_work_in
 
 
 class Runs(Mapping[str, Run]):
@@ -25,14 +21,14 @@ class Runs(Mapping[str, Run]):
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self._launched: dict[tuple[RunControl, ...], Run | Batch] = {}
-        self._listed_under: dict[str, tuple[RunControl, ...]] = {}  # by the id of each run
+        self._launched: dict[Run | Batch, tuple[RunControl, ...]] = {}
+        self._listed_under: dict[str, set[Run | Batch]] = defaultdict(set)  # by each run's id
         self._opened: dict[str, RunControl] = {}  # stored runs that the user has looked up
 
     @property
     def launched(self) -> list[Run | Batch]:
         """The runs and batches that `%agents` shows."""
-        return list(self._launched.values())
+        return list(self._launched)
 
     def run_for(self, control: RunControl) -> Run:
         """The one `Run` that stands for this control."""
@@ -42,34 +38,60 @@ class Runs(Mapping[str, Run]):
 
     def add(self, control: RunControl) -> Run:
         run = self.run_for(control)
-        if control not in self._listed_under.get(run.id, ()):
+        if run not in self._holding([run.id]) and not self._is_item_of_a_batch(control):
             self._list(run)
         return run
 
-    def add_batch(self, controls: list[RunControl], keys: list[object]) -> Batch:
+    def _is_item_of_a_batch(self, control: RunControl) -> bool:
+        return control.state.started.item is not None and control in self._controls()
+
+    def add_batch(self, controls: list[RunControl], items: list[tuple[object, object]]) -> Batch:
         try:
             with Interrupts(deferred=True):
-                self._list(batch := Batch(list(map(self.run_for, controls)), keys))
+                self._list(batch := Batch(list(map(self.run_for, controls)), items))
         except KeyboardInterrupt:
             batch.stop()
             raise
         return batch
 
     def _list(self, item: Run | Batch) -> None:
-        """Put a run or a batch in the tree, in place of an earlier showing of the same work."""
+        """Put a run or a batch in the tree, in place of an earlier showing of the same work.
+
+        One run does not replace a batch, and nothing that is at work drops out of the tree.
+        """
         controls = tuple(controls_of(item))
-        self.forget({control.state.id for control in controls})
-        self._listed_under |= {control.state.id: controls for control in controls}
-        self._launched[controls] = item
+        shown = set(at_work_in(controls))
+        for earlier in self._holding(control.state.id for control in controls):
+            is_a_part = isinstance(item, Run) and isinstance(earlier, Batch)
+            if not is_a_part and shown.issuperset(at_work_in(self._launched[earlier])):
+                self._unlist(earlier)
+        for control in controls:
+            self._listed_under[control.state.id].add(item)
+            self._opened.pop(control.state.id, None)
+        self._launched[item] = controls
+
+    def _holding(self, run_ids: Iterable[str]) -> set[Run | Batch]:
+        """The listed runs and batches that hold any of these runs."""
+        found = {item for run_id in run_ids for item in self._listed_under.get(run_id, ())}
+        return found & self._launched.keys()
+
+    def _unlist(self, item: Run | Batch) -> None:
+        for control in self._launched.pop(item):
+            self._listed_under[control.state.id].discard(item)
 
     def forget(self, run_ids: set[str]) -> None:
+        """Drop stored runs that have been removed. A batch that is still at work stays listed."""
+        for item in self._holding(run_ids):
+            if not any(at_work_in(self._launched[item])):
+                self._unlist(item)
         for run_id in run_ids:
-            self._launched.pop(self._listed_under.pop(run_id, ()), None)
             self._opened.pop(run_id, None)
 
     def batch_named(self, name: str) -> Batch | None:
-        for controls, item in reversed(list(self._launched.items())):
-            if isinstance(item, Batch) and (brief := controls[0].brief) and brief.name == name:
+        """The latest batch with this name, or the one with this id."""
+        for item, controls in reversed(list(self._launched.items())):
+            brief = controls[0].brief
+            if isinstance(item, Batch) and name in (brief and brief.name, entry_of(item).id):
                 return item
         return None
 
@@ -161,7 +183,7 @@ class Runs(Mapping[str, Run]):
         return self.resources.store(self.resources.settings.root)
 
     def _controls(self) -> list[RunControl]:
-        return [control for controls in list(self._launched) for control in controls]
+        return [control for controls in list(self._launched.values()) for control in controls]
 
 
 def _descendants(control: RunControl) -> Iterator[RunControl]:

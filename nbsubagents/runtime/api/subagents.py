@@ -150,7 +150,7 @@ class Subagents(Settings):
 
         pairs = keyed_items(items)
         controls = start_each(self._resources, brief, agent, options, pairs)
-        return self.runs.add_batch(controls, [key for key, _ in pairs])
+        return self.runs.add_batch(controls, pairs)
 
     def preview(
         self,
@@ -222,7 +222,7 @@ class Subagents(Settings):
 
         Leaving a `with` block does the same.
         """
-        background.submit(self._resources.close()).result(_CLOSE_SECONDS)
+        _close(self._resources, "`close()` was called, or its `with` block ended.")
 
     def __enter__(self) -> Self:
         return self
@@ -236,9 +236,14 @@ def at_work() -> list[RunControl]:
     return [control for agents in list(_in_use) for control in list(agents._resources.working)]  # noqa: SLF001
 
 
+def _close(resources: Resources, reason: str) -> None:
+    background.submit(resources.close(reason)).result(_CLOSE_SECONDS)
+
+
 def _close_all() -> None:
+    reason = "Its kernel was shut down or restarted, or its script ended. `tell` resumes it."
     for agents in list(_in_use):
-        agents.close()
+        _close(agents.runs.resources, reason)
 
 
 @cache

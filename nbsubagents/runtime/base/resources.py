@@ -15,6 +15,7 @@ from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.files.scope import STORE_FOLDER
 from nbsubagents.git.status import RecentStatuses
 from nbsubagents.guards.policy import Grants
+from nbsubagents.journal.ledger import Ledger
 from nbsubagents.journal.store import Store
 from nbsubagents.models import credentials
 from nbsubagents.models.endpoint_model import Connections
@@ -40,6 +41,7 @@ class Resources:
         sized_from_memory = cache(default_max_workers)
         self.seats = Seats(lambda: settings.max_workers or sized_from_memory())
         self.idle_workers = IdleWorkers()
+        self.ledger = Ledger()
         self.spawns = 0  # how many agents have been launched by other agents
         self.working: set[RunControl] = set()
         # By store and replay key, so that running a cell again attaches to its live run.
@@ -67,6 +69,7 @@ class Resources:
         async def work_to_the_end() -> None:
             try:
                 await work
+                self.ledger.note_report([run.state for run in control.lineage()])
             finally:
                 self.working.discard(control)
                 effects = control.state.tree_effects()
@@ -82,10 +85,10 @@ class Resources:
         prompts = [run.state.prompt for run in list(self.working) if run is not apart_from]
         return any(prompt and prompt.worktree == worktree for prompt in prompts)
 
-    async def close(self) -> None:
+    async def close(self, reason: str) -> None:
         live = list(self.working)
         for control in live:
-            control.stop("It was stopped because its Subagents was closed.", by_user=True)
+            control.stop(reason, by_user=True)
         await asyncio.gather(*(control.finished() for control in live))
         await self.idle_workers.close()
         await self.checkers.close()

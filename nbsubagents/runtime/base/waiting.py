@@ -14,12 +14,16 @@ from nbsubagents.schema.errors import InputError
 
 T = TypeVar("T")
 _TICK_SECONDS = 0.1
+_ONLY_THE_WAIT = (
+    "KeyboardInterrupt: Only the wait has ended. The runs go on, and `%agents stop` stops them."
+)
 
 # Blocks for at most the given seconds, and says whether the thing waited for has happened.
 Probe = Callable[[float], bool]
 
 
 def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None:
+    """`what` names work that goes on if the wait is cut short."""
     if background.on_loop():
         raise InputError("A blocking wait inside an async tool would stop every agent. Use await.")
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
@@ -32,6 +36,10 @@ def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None
                     f"{what} is still going after {timeout:g} s; it was not stopped."
                 )
             _serve_user()
+    except KeyboardInterrupt as interrupt:
+        if what:  # IPython shows these lines in place of a traceback
+            vars(interrupt)["_render_traceback_"] = lambda: [_ONLY_THE_WAIT]
+        raise
     finally:
         _tick()
 

@@ -46,6 +46,7 @@ class AgentSpec:
     result_type: ResultType | None
     depth: int
     item: str | None = None  # its label in a batch
+    item_text: str | None = None
     notebook: NotebookSoFar | None = None  # for `with_notebook`
     siblings: tuple[str, ...] = ()  # the names that SendMessage can reach
     fork_of: ev.Prompted | None = None  # a prompt to take over, with the history as `inherited`
@@ -121,8 +122,8 @@ class AgentSpec:
         depth = parent.depth + 1 if parent else 1
         return cls(launch, brief, data, parent, definition, toolset, choice, result_type, depth)
 
-    def with_item(self, label: str, data: SharedData) -> AgentSpec:
-        return replace(self, item=label, data=data)
+    def with_item(self, label: str, text: str | None, data: SharedData) -> AgentSpec:
+        return replace(self, item=label, item_text=text, data=data)
 
     def with_worktree(self, worktree: ev.Worktree) -> AgentSpec:
         return replace(self, own_worktree=worktree)
@@ -290,6 +291,7 @@ class AgentSpec:
             fixes=brief.fixes,
             isolation="remote" if self.isolation == "remote" else self.own_isolation,
             item=self.item,
+            item_text=self.item_text,
             identity=identity,
             allowances=None if self.parent else self.allowances,
             notebook=launch.notebook,

@@ -1,8 +1,29 @@
-"""The row numbers of the groups in a batch."""
+"""The items of a batch: what they are called, and the row numbers of groups."""
 
 import sys
 from dataclasses import dataclass
+from datetime import date
+from numbers import Integral, Number
+from pathlib import PurePath
 from typing import Any
+
+from nbsubagents.schema.text import encodable, one_line
+
+_PLAIN = (str, Number, PurePath, date)
+
+
+def key_label(key: object) -> str:
+    words = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    return encodable(one_line(words, 80))
+
+
+def item_text(key: object, item: object) -> str | None:
+    """A plain item in a few words, if its key is a number and so says nothing of it."""
+    parts = item if isinstance(item, tuple) else (item,)
+    if not (isinstance(key, Integral) and all(isinstance(part, _PLAIN) for part in parts)):
+        return None
+    text = key_label(item)
+    return None if text == key_label(key) else text
 
 
 @dataclass(frozen=True)
