@@ -1,6 +1,7 @@
 """The magics in a real kernel, on the SDK over HTTP."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ import threading
 import IPython
 import pytest
 
+from nbsubagents.jupyter.magics.flags import FLAGS
 from tests.conftest import CLOSED_ENDPOINT
 from tests.support.api import Api, Turn, brief_of, call, last_message
 from tests.support.files import make
@@ -257,6 +259,80 @@ def test_loading_imports_nothing_heavy():
     )
     no_timer = "import threading; threading.Timer.start = lambda _: None\n"
     assert subprocess.check_output([sys.executable, "-c", no_timer + script]).strip() == b"set()"
+
+
+def test_an_edited_cell_owns_up_to_what_it_launched_before(kernel, server):
+    server.on("dawdle", Turn([call("Glob", pattern="*")], hold=threading.Event()))
+    cell = {"answers": [], "cell_id": "edited"}
+    whole = "%%spawn --each list('abcde') --name letters\nDo dawdle."
+    for _ in range(2):
+        assert "still running" not in kernel.ok(whole, **cell).text
+    assert "still running" not in kernel.ok("1", answers=[], cell_id="other").text
+    edited = kernel.ok(whole.replace("abcde", "ab"), **cell)
+    [warning, command] = edited.shown[1]["text/plain"].splitlines()
+    assert "“letters”, with 3 items to go, is still running" in warning
+    assert "and with it 2 items of the new batch" in warning
+    assert len(edited.shown) == 3
+    assert kernel.ok(command.strip(), answers=[]).text == "Stopped 5 runs."
+
+    kernel.ok("%%spawn\nDo dawdle alone.", **cell)
+    assert "“Do dawdle alone.” is still running" in kernel.ok("'no magic'", **cell).text
+    assert kernel.ok("%agents stop", answers=[]).text == "Stopped 1 run."
+    assert "letters[1]" in kernel.ok("%agents show letters['b']").text
+
+
+@pytest.mark.parametrize("wait", ["%agents wait", "%agents wait held", "held.wait()"])
+def test_an_interrupted_wait_says_in_one_line_that_the_runs_go_on(kernel, server, wait):
+    server.on("tarry", Turn([call("Glob", pattern="*")], hold=threading.Event()))
+    kernel.ok("%spawn --name held Do tarry.", answers=[])
+    # A waiting cell ticks the front end, so this interrupts it in mid-wait.
+    interrupting = (
+        "from unittest import mock\nfrom nbsubagents.runtime.base import waiting\n"
+        "with mock.patch.object(waiting, '_serve_user', side_effect=KeyboardInterrupt):\n"
+    )
+    cell = kernel.run(f"{interrupting}    {wait}", answers=[])
+    assert cell.error.startswith("KeyboardInterrupt: Only the wait has ended. The runs go on")
+    assert "\n" not in cell.error
+    assert kernel.ok("%agents stop", answers=[]).text == "Stopped 1 run."
+
+
+@pytest.mark.parametrize(
+    ("source", "corrected"),
+    [
+        ("%%agent analyst\nSum `orders`.", "%%agent analyst --share orders"),
+        ("%spawn @analyst Sum `orders`.", "%spawn @analyst --share orders Sum `orders`."),
+        ("%agent -- Sum `orders` --fresh", "%agent --share orders -- Sum `orders` --fresh"),
+    ],
+)
+def test_a_brief_that_names_an_unshared_table_gets_a_line_that_works(kernel, source, corrected):
+    offered = kernel.ok(source).shown[0]["text/plain"].splitlines()[1].strip()
+    assert offered == corrected
+    again = kernel.ok("\n".join([offered, *source.splitlines()[1:]]))
+    assert "cannot see" not in again.text
+
+
+def test_help_explains_every_flag_and_its_examples_run(kernel, server):
+    sent = len(server.requests)
+    for source in ("%agent --help", "%%spawn analyst --share orders -h"):
+        shown = kernel.ok(source).printed
+        assert set(re.findall(r"(?m)^(--[a-z-]+).*  \w", shown)) == set(FLAGS)
+    assert "stop [NAME]" in kernel.ok("%agents stop --help").printed
+    assert "--allow" in kernel.ok("%verify --help").printed
+    assert len(server.requests) == sent
+    kernel.ok("orders['region'] = 'north'")
+    examples = re.findall(r"(?m)^ +(%%spawn analyst.*\n) +(.*)", shown)
+    assert len(examples) == 2
+    for line, brief in examples:
+        kernel.ok(line.replace("\n", " --preview\n") + brief)
+
+
+def test_types_and_doctor_say_what_holds_here(kernel):
+    types = kernel.ok("%agents types").text
+    assert "general-purpose (default)" in types
+    assert "and comparisons between groups." in types
+    doctor = kernel.ok("%agents doctor").text
+    assert "If this endpoint needs a key" in doctor
+    assert "base_url" not in doctor
 
 
 def test_stop_wait_show_and_clean(kernel, server, folder):

@@ -49,9 +49,10 @@ class Kernel:
             raise
         self._displays = {}
 
-    def run(self, source, *, answers=None, meanwhile=None):
+    def run(self, source, *, answers=None, meanwhile=None, cell_id=None):
         """With `answers` the front end can be asked; without, it is headless."""
         cell = Cell()
+        self.client.session.metadata = {"cellId": cell_id} if cell_id else {}
 
         def answer(message):
             cell.prompts.append(message["content"])

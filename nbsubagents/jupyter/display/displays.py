@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakSet
 
 from nbsubagents.jupyter.display.attention import Attention
+from nbsubagents.jupyter.display.leftovers import Leftovers
 from nbsubagents.jupyter.display.outputs import Output, Slot, TerminalOutput, WidgetOutput
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.batch import Batch
@@ -34,6 +35,7 @@ class Displays:
         formatter.enabled = True  # as it is everywhere but in the terminal of IPython 7
         for kind in (Run, Batch):
             formatter.for_type(kind, self._format)
+        self.leftovers = Leftovers(shell, self.show)
         shell.events.register("pre_run_cell", self._begin_cell)
         shell.events.register("post_run_cell", self._end_cell)
 

@@ -23,9 +23,20 @@ NOT_FOR_FIX = ("--each", "--returns", "--make")
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?=\s|$)""")
 # Editors turn two hyphens into a dash.
 _FLAG = re.compile(r"(?:--|[–—])([A-Za-z][\w-]*)(?:=|\s+|$)")
+_HELP = re.compile(r"((--|[–—])help|-h)(\s|$)")
 _FLAG_AT_END = re.compile(rf"\s({'|'.join(FLAGS)})(?:[ =]\S*[^\s.?!`])?$")
 _TYPE_THEN_FLAG = re.compile(rf"([\w:-]+) +({'|'.join(FLAGS)})[ =]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class HelpWanted(Exception):
+    """The line asks for the magic's help."""
+
+
+def check_for_help(line: str) -> None:
+    """For a magic that does not parse flags. `--help` comes first, or after a subcommand."""
+    if any(map(_HELP.match, line.split()[:2])):
+        raise HelpWanted
 
 
 @dataclass
@@ -33,6 +44,7 @@ class Line:
     agent: str | None = None
     flags: dict[str, list[str]] = field(default_factory=dict)
     rest: str = ""
+    head: str = ""  # the type and the flags, as they were typed
 
     def last(self, flag: str) -> str | None:
         return self.flags[flag][-1] if flag in self.flags else None
@@ -41,8 +53,10 @@ class Line:
 def parse_line(text: str, *, has_brief: bool) -> Line:
     line, rest = Line(), text.strip()
     while rest:
+        if _HELP.match(rest):
+            raise HelpWanted
         if has_brief and re.match(r"--(\s|$)", rest):
-            line.rest = rest[2:].strip()
+            line.head, line.rest = text.strip().removesuffix(rest).strip(), rest[2:].strip()
             return line
         if match := _FLAG.match(rest):
             rest = _take_flag(line, "--" + match[1].replace("_", "-"), rest[match.end() :])
@@ -65,7 +79,7 @@ def parse_line(text: str, *, has_brief: bool) -> Line:
             f"Flags go before the brief, and {late[1]} came after it. "
             "If it is part of the brief, start the brief with `-- `."
         )
-    line.rest = rest
+    line.head, line.rest = text.strip().removesuffix(rest).strip(), rest
     return line
 
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from IPython.display import display
 
+from nbsubagents.briefing.lint import cannot_see, missing_variables
 from nbsubagents.definitions.agent_files import save_definition
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.jupyter.frontend import attach
 from nbsubagents.jupyter.magics.commands import Commands, find
-from nbsubagents.jupyter.magics.flags import parse_line
+from nbsubagents.jupyter.magics.flags import Line, check_for_help, parse_line
 from nbsubagents.jupyter.magics.listings import defined_bundle, show
 from nbsubagents.jupyter.magics.options import evaluate, spawn_options
 from nbsubagents.runtime.api.batch import Batch, has_ended
@@ -18,7 +19,10 @@ from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.start import data_variables
 from nbsubagents.schema.errors import InputError, RunError, unknown
+from nbsubagents.views.advice import advice_bundle
+from nbsubagents.views.render import Bundle
 
 
 class Handlers:
@@ -45,11 +49,21 @@ class Handlers:
                 return self._agents.spawn_each(brief, items, line.agent, **options)
             return self._agents.spawn(brief, line.agent, **options)
 
-        launched = self.begin_and_show(begin, options["name"], wait=wait)
+        advice = None
+        shared = {*options["share"], *(("item", "key") if each else ())}
+        if missing := missing_variables(brief, shared, data_variables()):
+            magic = "%" * (1 if cell is None else 2) + ("agent" if wait else "spawn")
+            advice = _sharing_advice(magic, text, line, missing)
+        launched = self.begin_and_show(begin, options["name"], wait=wait, advice=advice)
         return launched if cell is None else None
 
     def begin_and_show(
-        self, begin: Callable[[], Run | Batch], name: str | None, *, wait: bool
+        self,
+        begin: Callable[[], Run | Batch],
+        name: str | None,
+        *,
+        wait: bool,
+        advice: Bundle | None = None,
     ) -> Run | Batch:
         launched: Run | Batch | None = None
         try:
@@ -57,8 +71,12 @@ class Handlers:
                 launched = begin()
                 if name:
                     self._user_ns[name] = launched
+                if advice:
+                    show(advice)
                 self._displays.show(launched)
+                self._displays.leftovers.launched(launched)
             if wait:
+                self._displays.leftovers.show()  # the end of the cell may be far off
                 wait_for(partial(has_ended, launched))
         except KeyboardInterrupt:
             if launched is None:
@@ -69,6 +87,7 @@ class Handlers:
         return launched
 
     def command(self, line: str) -> None:
+        check_for_help(line)
         Commands(self._agents, self._displays).carry_out(line)
 
     def verify(self, line: str) -> object:
@@ -90,6 +109,7 @@ class Handlers:
         return run.report.verify(present, allow=parsed.flags.get("--allow", ()))
 
     def define(self, line: str, cell: str) -> None:
+        check_for_help(line)
         if line.strip() not in ("", "--save"):
             raise InputError(unknown("flag", line.strip(), ["--save"]))
         definition = AgentDefinition.from_text(cell)
@@ -101,3 +121,12 @@ class Handlers:
         if not line.strip() or "project" not in self._agents.sources:
             self._agents.define(definition)
         show(defined_bundle(definition, place, self._agents))
+
+
+def _sharing_advice(magic: str, typed: str, line: Line, missing: list[str]) -> Bundle:
+    """The magic's line as it was typed, with the variables that its brief speaks of shared."""
+    brief = typed.strip().removeprefix(line.head).strip()
+    parts = [magic, line.head, f"--share {','.join(missing)}", brief]
+    it = "it" if len(missing) == 1 else "them"
+    text = f"{cannot_see(missing)} If it needs {it}, stop this run and launch with this line:"
+    return advice_bundle(text, " ".join(filter(None, parts)))
