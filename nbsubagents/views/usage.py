@@ -24,14 +24,14 @@ _REPLAYS = "A replayed run shows the tokens of the stored run, which are left ou
 
 
 @dataclass
-class _Line:
+class _UsageRow:
     """A run with its children, a batch with its items, or the total of everything."""
 
     label: str
     account: Account | None = None
-    under: list[_Line] = field(default_factory=list)
+    under: list[_UsageRow] = field(default_factory=list)
 
-    def walk(self, depth: int = 0) -> Iterator[tuple[_Line, int]]:
+    def walk(self, depth: int = 0) -> Iterator[tuple[_UsageRow, int]]:
         yield self, depth
         for line in self.under:
             yield from line.walk(depth + 1)
@@ -111,18 +111,18 @@ def _unpaid_accounts(run: RunState, above: Place) -> Iterator[tuple[Place, Accou
         yield from _unpaid_accounts(child, place)
 
 
-def _arranged(accounts: dict[Place, Account]) -> _Line:
+def _arranged(accounts: dict[Place, Account]) -> _UsageRow:
     """Children under their parents, and items under their brief, however often it was launched."""
-    lines: dict[Place, _Line] = {(): _Line("Total")}
-    batches: dict[tuple[str, str], _Line] = {}
+    lines: dict[Place, _UsageRow] = {(): _UsageRow("Total")}
+    batches: dict[tuple[str, str], _UsageRow] = {}
     for place, account in sorted(accounts.items(), key=lambda p: (len(p[0]), p[1].started.at)):
         started, parent = account.started, lines[place[:-1]]
         if started.item is not None:
             key = _batch_label(started), started.brief
             if key not in batches:
-                parent.under.append(batches.setdefault(key, _Line(key[0])))
+                parent.under.append(batches.setdefault(key, _UsageRow(key[0])))
             parent = batches[key]
-        parent.under.append(lines.setdefault(place, _Line(words.row_label(started), account)))
+        parent.under.append(lines.setdefault(place, _UsageRow(words.row_label(started), account)))
     return lines[()]
 
 
