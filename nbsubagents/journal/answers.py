@@ -63,6 +63,7 @@ def _up_to(state: RunState, events: list[ev.Event], moment: float) -> RunState:
     for event in events[1:]:
         earlier.apply(event)
     earlier.live.queued, earlier.replayed = False, state.replayed
+    earlier.paid = tuple(reply for reply in state.paid if reply.at < moment)
     spawned = sum(isinstance(event, ev.Spawned) for event in events)
     earlier.children = [
         _up_to(child, [event for event in list(child.events) if event.at < moment], moment)
@@ -78,6 +79,7 @@ def _from(state: RunState, events: list[ev.Event], moment: float) -> RunState:
     called = {block.get("id") for reply in replies for block in reply.content}
     claimed = {event.claim.number for event in events if isinstance(event, ev.Claimed)}
     new.own_usage = sum((reply.usage for reply in replies), Usage())
+    new.paid = tuple(reply for reply in state.paid if reply.at >= moment)
     new.turns = sum(bool(reply.content) for reply in replies)
     new.calls = {key: call for key, call in list(state.calls.items()) if key in called}
     new.made_claims = [claim for claim in state.made_claims if claim.number in claimed]

@@ -75,7 +75,7 @@ class RunState:
         self.result: ev.Resulted | None = None
         self.notes: list[ev.Noted] = []
         self.own_usage = Usage()
-        self.new_usage = Usage()  # the part of it that did not come from the store
+        self.paid: tuple[ev.Replied, ...] = ()  # the replies that did not come from the store
         self.turns = 0
         self.last_words = ""
         self.children: list[RunState] = []
@@ -110,9 +110,9 @@ class RunState:
 
     def apply_stored(self, event: ev.Event) -> None:
         """Apply an event that was paid for when it was first recorded."""
-        new_usage = self.new_usage
+        paid = self.paid
         self.apply(event)
-        self.new_usage = new_usage
+        self.paid = paid
 
     def _apply_ending(self, event: ev.Finished | ev.Appraised) -> None:
         if isinstance(event, ev.Finished):
@@ -126,7 +126,7 @@ class RunState:
 
     def _apply_reply(self, reply: ev.Replied) -> None:
         self.own_usage += reply.usage
-        self.new_usage += reply.usage
+        self.paid += (reply,)
         self.turns += bool(reply.content)
         self.last_words = text_of(reply.content).strip() or self.last_words
         for block in reply.content:
@@ -140,6 +140,13 @@ class RunState:
         frozen.calls = dict(self.calls)
         frozen.children = [child.as_it_is() for child in list(self.children)]
         return frozen
+
+    def as_replayed(self) -> RunState:
+        """A copy for showing this work again, at no cost."""
+        again = self.as_it_is()
+        for run in again.tree():
+            run.replayed, run.paid = True, ()
+        return again
 
     @property
     def id(self) -> str:

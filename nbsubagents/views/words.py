@@ -81,7 +81,8 @@ def tally(words: Iterable[str]) -> list[tuple[str, int]]:
 
 def spent(runs: Iterable[RunState]) -> Usage:
     """What these runs and their children consumed, leaving out what came from the store."""
-    return sum((node.new_usage for run in runs for node in run.tree()), Usage())
+    replies = (reply for run in runs for node in run.tree() for reply in node.paid)
+    return sum((reply.usage for reply in replies), Usage())
 
 
 def origins(runs: Sequence[RunState]) -> list[str]:

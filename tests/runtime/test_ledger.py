@@ -138,7 +138,18 @@ def test_a_rerun_keeps_its_cost_and_a_follow_up_adds_only_its_own(make_agents, a
     run.tell("And then?").wait()
     assert "Total 1 1,100 2 0% $1,100.00" in usage_lines(later)
     assert tree_of(later).figures[-1] == "$1,100.00"
-    assert "$4,400.00, of which $1,100.00 is new" in card(run)
+    assert "$1,100.00" in card(run)
+    assert "originally" not in card(run)
+
+    replay = make_agents(model="sonnet", prices=PRICES).spawn("Lead it.", name="lead")
+    replay.tell("And then?").wait()
+    assert "originally $1,100.00" in card(replay)
+    assert "nothing was spent now" in card(replay)
+
+    replay = make_agents(model="sonnet", prices=PRICES).spawn("Lead it.", name="lead")
+    replay.children[0].tell("Go on.").wait()
+    assert "$4,400.00, of which $1,100.00 is new" in card(replay)
+    assert "one of its agents was resumed since" in card(replay)
 
 
 def test_a_live_batch_stays_listed_when_some_of_its_items_are_launched_again(make_agents, api):

@@ -27,9 +27,7 @@ def ask(runs: Runs, run: Run, follow_up: FollowUp, *, fresh: bool) -> Report | N
     if number is None or not (asked := question_of(answers[number - 1])):
         start.tell(resources, control, follow_up, fresh=fresh)
     elif follow_up.is_the_same_as(asked) and answers[number - 1].status in REPLAYABLE and not fresh:
-        answer = answers[number - 1].as_it_is()
-        answer.replayed = True
-        return Report(control, resources, state=answer)
+        return Report(control, resources, state=answers[number - 1].as_replayed())
     else:
         with control.rewound(number - 1):
             start.tell(resources, control, follow_up, fresh=fresh)
