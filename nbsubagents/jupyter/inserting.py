@@ -41,4 +41,4 @@ class Inserter:
 
 
 def _code_of(text: str) -> str:
-    return _OPENING_COMMENTS.sub("", text).strip()
+    return _OPENING_COMMENTS.sub("", text).strip() or text.strip()  # it may be all comments
