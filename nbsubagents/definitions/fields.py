@@ -209,8 +209,6 @@ class _Reader:
 
     def finish(self) -> Json:
         fields, warnings = self.fields, self.warnings
-        if "auto_compact_window" in fields:
-            warnings.append("`autoCompactWindow` has no effect: history is never compacted.")
         if len(fields.get("skills", ())) > MAX_SKILLS:
             fields["skills"] = fields["skills"][:MAX_SKILLS]
             warnings.append(f"Only the first {MAX_SKILLS} skills are preloaded.")

@@ -122,6 +122,9 @@ def _cells_for(event: ev.Event, state: RunState) -> list[Any]:
     if isinstance(event, ev.Told) and event.origin != "brief":
         said = code_block(event.text or text_of(event.content))
         return [v4.new_markdown_cell(f"**Message from the {event.origin}**\n\n{said}")]
+    if isinstance(event, ev.Compacted):
+        hand_over = f"\n\n{code_block(event.hand_over)}" if event.hand_over else ""
+        return [v4.new_markdown_cell(f"**Compacted:** {event.summary}{hand_over}")]
     if not isinstance(event, ev.Replied):
         return []
     calls = [state.calls[block["id"]] for block in event.content if block["type"] == "tool_use"]

@@ -68,7 +68,6 @@ def test_every_field_is_read():
         ("maxTurns: lots", "max_turns", None, "`maxTurns` is ignored"),
         ("maxTurns: 0", "max_turns", None, "`maxTurns` is ignored"),
         ("max-turns: 4.0", "max_turns", 4, "`max-turns` is read as `maxTurns`"),
-        ("autoCompactWindow: 150,000", "auto_compact_window", 150_000, "has no effect"),
         ("autoCompactWindow: 200k", "auto_compact_window", None, "is ignored"),
         ("permissionMode: read-only", "permission_mode", "plan", "is read as 'plan'"),
         ("memory: true", "memory", None, "`memory` is ignored"),

@@ -261,3 +261,26 @@ def test_a_cut_leaves_no_half_line_and_spares_short_results_and_the_users_words(
 @given(st.text(), st.integers(1, 200), st.integers(-5, 500))
 def test_a_cut_text_is_near_its_allowance(piece, times, tokens):
     assert tokens_in(cut_text(piece * times, tokens)) <= max(tokens, 0) + tokens_in(piece) * 2 + 40
+
+
+def test_instructions_and_memory_outlast_a_hand_over_and_the_export_shows_each(
+    make_agents, api, project
+):
+    (project / "CLAUDE.md").write_text("Count in plums.")
+    (memory := project / ".claude/agent-memory/reader").mkdir(parents=True)
+    (memory / "MEMORY.md").write_text("Pears were ruled out.")
+    reader = nbs.AgentDefinition.from_text(
+        "---\nname: reader\ndescription: Reads.\nmemory: project\ntools: Read\n"
+        "autoCompactWindow: 20,000\n---\nRead."
+    )
+    assert (reader.auto_compact_window, list(reader.warnings)) == (20_000, [])
+    server = Server(api, *([read] for read in write_tables(project, 5, 500)), "Seen.")
+    run = make_agents().spawn("go", reader)
+    run.wait()
+    assert server.hand_overs > 1
+    last = json.dumps(api.requests[-1])
+    assert (last.count("Count in plums."), last.count("Pears were ruled out.")) == (1, 1)
+    cells = nbformat.read(run.to_notebook(project / "run.ipynb"), 4).cells
+    shown = [cell.source for cell in cells if cell.source.startswith("**Compacted")]
+    assert len(shown) == server.hand_overs
+    assert all(f"Notes number {n}." in source for n, source in enumerate(shown, 1))
