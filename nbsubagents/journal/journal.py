@@ -66,6 +66,15 @@ class Journal:
             journal._end_unrecorded(events, Status.INTERRUPTED, error)
         return journal
 
+    @classmethod
+    def open_after(cls, store: Store, run_id: str, answers: int) -> Journal:
+        """A stored run, replayed as far as the question that followed this many answers."""
+        journal = cls.open(store, run_id)
+        journal.state.replayed = True
+        places = [n for n, event in enumerate(journal.ahead) if isinstance(event, ev.Resumed)]
+        journal.advance(count=next(iter(places[answers - 1 :]), None))
+        return journal
+
     def _end_unrecorded(self, events: list[ev.Event], status: Status, error: str) -> None:
         state = RunState(self.state.started)
         for event in events[1:]:

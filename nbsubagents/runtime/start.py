@@ -17,10 +17,10 @@ from nbsubagents.journal.journal import Journal
 from nbsubagents.runtime.base import background, frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
-from nbsubagents.runtime.base.names import name_key
+from nbsubagents.runtime.base.names import current_notebook, name_key
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData
-from nbsubagents.runtime.replay import lookup, released
+from nbsubagents.runtime.replay import follow_ups, lookup, released
 from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_variables
 from nbsubagents.runtime.replay.lookup import Miss
 from nbsubagents.runtime.replay.resuming import going_on_without, lost_since_launch
@@ -106,20 +106,29 @@ def start_beside(resources: Resources, source: RunControl, task: Brief) -> RunCo
 
 
 def tell(
-    resources: Resources, control: RunControl, follow_up: FollowUp, *, fresh: bool = False
+    resources: Resources,
+    control: RunControl,
+    follow_up: FollowUp,
+    *,
+    not_replayed: Miss | None = None,
+    remark: str = "",
 ) -> None:
-    """Pass a message to a live run, replay the stored answer to it, or resume the run."""
+    """Pass a message to a live run, replay the stored answer to it, or resume the run.
+
+    With `not_replayed`, no stored answer is looked for. `remark` goes on the card of a new answer.
+    """
     follow_up.check(control)
     message = follow_up.message(control)
     data = SharedData(resources.snapshots, follow_up.added_to(control.variables))
     if control.post(message):
         return
-    miss = Miss() if fresh else lookup.replay_follow_up(control, follow_up, resources)
-    if miss is None:
+    earlier_id = control.state.id
+    if (miss := not_replayed or follow_ups.replay_follow_up(control, follow_up, resources)) is None:
+        _move_name(control, earlier_id)
         return
     control.done.result()  # the agent was just ending
     if resources.settings.replay == "only":
-        quoted = f"the follow-up “{one_line(control.store.redact(message.text), 60)}”"
+        quoted = f"the follow-up “{one_line(message.text, 60)}”"
         problem = (
             f"The stored answer to {quoted} cannot be replayed ({miss})"
             if miss.reasons
@@ -131,12 +140,13 @@ def tell(
     launch = Launch(resources, project, earlier.brief_for_resume())
     spec = AgentSpec.for_resume(launch, launch.brief, data, earlier)
     spec.check()
+    refuse_unreachable(follow_up.values, launch.scope, lambda: spec.sandboxed)
     data.recover(frontend.current().variables())
     control.variables = data.variables
-    unrepeated = ", ".join(f"“{one_line(told, 60)}”" for told in lookup.not_told_again(control))
+    unrepeated = ", ".join(f"“{one_line(told, 60)}”" for told in follow_ups.not_told_again(control))
     if not background.on_own_thread():
         frontend.current().tick()  # a card that is still live ends on the answer that it was for
-    name, earlier_id = control.state.started.name, control.state.id
+    key = follow_ups.answer_key(control.state, follow_up)
     while not control.reopen(message):  # its parent has just resumed it
         if control.post(message):
             data.release()
@@ -146,12 +156,23 @@ def tell(
         control.note(f"The stored run had been told {unrepeated}. `--fresh` starts without that.")
     if miss.reasons:
         control.note(f"The follow-up was not replayed: {miss}.", "info")
+    if remark:
+        control.note(remark, "info")
     if lost := lost_since_launch(control, spec):
         _note_once(control, going_on_without(lost))
     _start_agent(control, spec)
-    for notebook in {launch.notebook, control.state.started.notebook}:
-        if name and control.store.lookup(key := name_key(name, notebook)) == earlier_id:
-            control.store.point(key, control.state.id)
+    control.store.point(key, control.state.id)
+    _move_name(control, earlier_id)
+
+
+def _move_name(control: RunControl, earlier_id: str) -> None:
+    """A run's name goes with it to a new branch."""
+    started = control.state.started
+    if not started.name or started.id == earlier_id:
+        return
+    for notebook in {current_notebook(control.root), started.notebook}:
+        if control.store.lookup(key := name_key(started.name, notebook)) == earlier_id:
+            control.store.point(key, started.id)
 
 
 def prepare(
@@ -253,8 +274,8 @@ def _find(spec: AgentSpec, identity: Identity) -> RunControl | Miss:
     if mode == "only":
         item = "" if spec.item is None else f" (item {spec.item})"
         reason = str(found) or "no stored run has this brief or name"
-        label = launch.store.redact(f"“{brief.label}”{item}")
-        raise ReplayError(f"{label} cannot be replayed, and `replay` is 'only': {reason}.")
+        problem = f"“{brief.label}”{item} cannot be replayed, and `replay` is 'only': {reason}."
+        raise ReplayError(launch.store.redact(problem))
     return found
 
 

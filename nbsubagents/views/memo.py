@@ -164,7 +164,7 @@ class Memo:
 
     @property
     def questions_asked(self) -> list[str]:
-        return [self.run.started.brief, *self.card.steering]
+        return [self.run.started.brief, *(text for _, text in self.card.steering)]
 
     @property
     def data(self) -> list[tuple[str, str]]:
@@ -172,7 +172,7 @@ class Memo:
         told = (event for event in self.run.events if isinstance(event, ev.Told))
         profiles = dict(_PROFILE.findall("\n".join(text_of(event.content) for event in told)))
         found = []
-        for variable in self.run.started.shared:
+        for variable in self.run.shared:
             shape = _SHAPE.search(profiles.get(variable.name, ""))
             facts = [*([shape[0]] if shape else []), f"fingerprint {variable.digest[:8]}"]
             found.append((variable.name, ", ".join(facts)))

@@ -103,10 +103,16 @@ class Handlers:
         own = ("item", "key") if state.started.item is not None else ()
         names = [variable.name for variable in state.shared if variable.name not in own]
         present = {name: self._user_ns[name] for name in names if name in self._user_ns}
+        *earlier, latest = run.reports
+        claims = [claim for report in (*earlier, latest) for claim in report.claims]
         for name in set(names) - present.keys():
-            if any(claim.evidence.code or claim.figures for claim in run.report.claims):
+            if any(claim.evidence.code or claim.figures for claim in claims):
                 raise InputError(f"The run was given `{name}`, which is not a variable here now.")
-        return run.report.verify(present, allow=parsed.flags.get("--allow", ()))
+        allow = parsed.flags.get("--allow", ())
+        for report in earlier:
+            if any(claim not in latest.claims for claim in report.claims):
+                display(report.verify(present, allow=allow))
+        return latest.verify(present, allow=allow)
 
     def define(self, line: str, cell: str) -> None:
         check_for_help(line)

@@ -92,14 +92,16 @@ class RunControl:
             self.journal.advance()
             self._children.clear()
 
+    def switch_to(self, journal: Journal) -> None:
+        """Stand for another branch of this run."""
+        if journal is not self.journal:
+            self.journal, self._children = journal, {}
+
     @contextmanager
     def rewound(self, answers: int) -> Iterator[None]:
         """Go back to just after this many answers, as if replayed. An error undoes that."""
         before = self.journal, self.variables, self.replayed_tells, self.asked_by_cell
-        journal = Journal.open(self.store, self.state.id)
-        journal.state.replayed = True
-        places = [n for n, event in enumerate(journal.ahead) if isinstance(event, ev.Resumed)]
-        journal.advance(count=next(iter(places[answers - 1 :]), None))
+        journal = Journal.open_after(self.store, self.state.id, answers)
         names = {variable.name for variable in journal.state.shared}
         self.journal, self.replayed_tells = journal, len(journal.state.told_by("user"))
         self.variables = [variable for variable in self.variables if variable.name in names]

@@ -10,7 +10,6 @@ from nbsubagents.journal.store import Store
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.names import name_key
-from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.replay import released
 from nbsubagents.runtime.replay.acceptance import objections
 from nbsubagents.runtime.replay.functions import are_alike
@@ -27,7 +26,7 @@ from nbsubagents.runtime.replay.key import (
 from nbsubagents.runtime.replay.permissions import changed_folders, changed_permissions
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.allowances import own_hooks_digest
-from nbsubagents.runtime.spec.follow_up import FollowUp
+from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.report import Status
 from nbsubagents.schema.text import digest
@@ -126,22 +125,17 @@ def _differences(stored: ev.Started, identity: Identity) -> list[str]:
 
 
 def _if_current(journal: Journal, spec: AgentSpec, identity: Identity) -> RunControl | Miss:
-    endings = [event for event in journal.ahead if isinstance(event, ev.Finished)]
     stage = journal.next_stage()
     journal.state.replayed = True
     journal.advance(count=len(stage))
     if not stage or journal.is_damaged:
         return Miss(["the stored run is damaged"])
     state, launch = journal.state, spec.launch
-    # Later stages may have edited files again, so the last word on files is the one that counts.
-    latest = next(e for e in reversed(endings) if e.status is not Status.INTERRUPTED)
     reasons = _differences(state.started, identity)
     reasons += _changed_definitions(state, spec) + changed_folders(state, spec)
     if released.is_released(state.started):
         reasons += released.changed_tools_and_folders(state, spec)
-    # An editing run would edit twice if a later run's edits counted against it.
-    later_edits = journal.store if state.actions.files_changed else None
-    reasons += changes_since(latest, launch.widest_scope, later_edits, lambda: spec.project.skills)
+    reasons += changed_inputs(journal, launch)
     if launch.settings.replay != "only":
         reasons += _could_go_further(state, spec) + changed_permissions(state, spec, identity)
     control = RunControl(journal, spec.brief, spec.data.variables)
@@ -151,6 +145,16 @@ def _if_current(journal: Journal, spec: AgentSpec, identity: Identity) -> RunCon
     if state.prompt and any(tool["name"].startswith("mcp__") for tool in state.prompt.tools):
         state.notes.append(ev.Noted(text=_SERVERS_NOT_ASKED, level="info"))
     return control
+
+
+def changed_inputs(journal: Journal, launch: Launch) -> list[str]:
+    """Which of the files, searches and skills behind a stored run are no longer as they were."""
+    endings = [e for e in (*journal.state.events, *journal.ahead) if isinstance(e, ev.Finished)]
+    # Later stages may have edited files again, so the last word on files is the one that counts.
+    latest = next(e for e in reversed(endings) if e.status is not Status.INTERRUPTED)
+    # An editing run would edit twice if a later run's edits counted against it.
+    later_edits = journal.store if journal.state.actions.files_changed else None
+    return changes_since(latest, launch.widest_scope, later_edits, lambda: launch.project.skills)
 
 
 def _changed_definitions(state: RunState, spec: AgentSpec) -> list[str]:
@@ -181,37 +185,3 @@ def _could_go_further(state: RunState, spec: AgentSpec) -> list[str]:
     if "timeout" in limits and not state.turns:
         reasons.append("it had run out of time before the model's first reply")
     return reasons
-
-
-def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resources) -> Miss | None:
-    """Replay the stored answer to this follow-up message, or say why there is none to replay."""
-    if not control.state.replayed:
-        return Miss()
-    shown, stage = _from_the_user(control.state.events), control.journal.next_stage()
-    for count, told in enumerate(shown[control.replayed_tells :], control.replayed_tells + 1):
-        if follow_up.is_the_same_as(told):
-            control.replayed_tells = count
-            return None
-    if not (asked := _from_the_user(stage)) or asked[0].text != follow_up.text:
-        return Miss()
-    if not follow_up.is_the_same_as(asked[0]):
-        return Miss(["what is shared with it changed"])
-    variables = follow_up.added_to(control.variables)
-    if brief := control.brief:
-        # The answer is judged in a copy, since a run cannot be wound back.
-        trial = Journal.open(control.store, control.state.id)
-        trial.advance(until=stage[-1].at)
-        if reasons := objections(RunControl(trial, brief, variables), brief, resources):
-            return Miss(reasons)
-    control.journal.advance(count=len(stage))
-    control.variables, control.replayed_tells = variables, len(shown) + 1
-    return None
-
-
-def _from_the_user(events: list[ev.Event]) -> list[ev.Told]:
-    return [event for event in events if isinstance(event, ev.Told) and event.origin == "user"]
-
-
-def not_told_again(control: RunControl) -> list[str]:
-    """Messages that steered a replayed run, and that the user has not sent again."""
-    return control.state.told_by("user")[control.replayed_tells :] if control.state.replayed else []

@@ -5,6 +5,7 @@ from nbsubagents.briefing.profile import profile
 from nbsubagents.briefing.prompt import text_block, variable_text
 from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.execution.recipe.slicing import Slicer
+from nbsubagents.models.credentials import redact
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.shared_data import Variable, capture
 from nbsubagents.runtime.base.shared_reports import split_off_reports
@@ -22,12 +23,17 @@ class FollowUp:
             raise InputError("The message is empty.")
         if len(text) > MAX_BRIEF_CHARS:
             raise InputError(f"The message is over the limit of {MAX_BRIEF_CHARS:,} characters.")
-        self.text, self.cell = encodable(text), cell
-        self._values, self._reports = split_off_reports(check_share(share))
-        self.variables = capture(self._values)
+        self.text, self.cell = redact(encodable(text)), cell  # as the journal will have it
+        self.values, self._reports = split_off_reports(check_share(share))
+        self.variables = capture(self.values)
 
     def is_the_same_as(self, told: ev.Told) -> bool:
         return (told.text, told.shared, told.reports) == (self.text, *self._digests())
+
+    @property
+    def identity(self) -> str:
+        shared, reports = self._digests()
+        return digest([self.text, [[v.name, v.digest] for v in shared or ()], reports])
 
     def check(self, control: RunControl) -> None:
         """Refuse a name that the run already uses, since its earlier code must keep its meaning."""
@@ -59,8 +65,8 @@ class FollowUp:
         said = [notice("result_again")] if control.state.result else []
         said += self._reports.values()
         had = {variable.name for variable in control.variables}
-        if new := [name for name in self._values if name not in had]:
-            said += [variable_text(name, profile(name, self._values[name])) for name in new]
+        if new := [name for name in self.values if name not in had]:
+            said += [variable_text(name, profile(name, self.values[name])) for name in new]
             has_python = "Python" in control.state.started.tool_names
             said.append(notice("now_shared" if has_python else "now_described"))
         said.append(f"{notice('from_user')}\n{self.text}")
