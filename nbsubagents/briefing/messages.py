@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 _OUR_TAGS = re.compile(
     r"<(?=\s*/?\s*(?:agent-report|report|original-brief|instructions|variable|notebook|git-status"
-    r"|shared-report|system[\w-]*)\b)",
+    r"|shared-report|rows|system[\w-]*)\b)",
     re.IGNORECASE,
 )
 MAX_REPORT_CHARS = 32_000

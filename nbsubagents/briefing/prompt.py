@@ -35,6 +35,8 @@ class Opening:
     item_profiles: dict[str, str] = field(default_factory=dict)
     reports: dict[str, str] = field(default_factory=dict)  # earlier work, by its shared name
     item_reports: dict[str, str] = field(default_factory=dict)
+    rows: str = ""  # those of a chunk, numbered
+    columns: str = ""
     has_python: bool = False
     roster: list[str] = field(default_factory=list)
     initial_prompt: str | None = None
@@ -57,11 +59,14 @@ class Opening:
         return [*sections, Section("Brief", self.brief)]
 
     def item_sections(self) -> list[Section]:
+        if self.rows:
+            heading = f"Columns: {self.columns}\n" if self.columns else ""
+            return [Section("Rows", f"<rows>\n{inert(heading + self.rows)}\n</rows>")]
         return self._variables(self.item_profiles) + self._reports(self.item_reports)
 
     def blocks(self, cache_marker: Json) -> list[Json]:
         common = [block for section in self.common_sections() for block in section.blocks()]
-        if self.item_profiles:
+        if self.item_profiles or self.rows:
             common[-1]["cache_control"] = cache_marker
         return [*common, *(text_block(section.text) for section in self.item_sections())]
 
@@ -88,7 +93,7 @@ class Opening:
             terms.append(
                 f"SendMessage reaches these agents while they run: {', '.join(self.roster)}."
             )
-        if self.typed:
+        if self.typed and not self.rows:
             terms.append("Before your final message, hand in the result with the Result tool.")
         if self.make:
             terms.append(

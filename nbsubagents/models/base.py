@@ -116,6 +116,10 @@ class Model(ABC):
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
         """Do any slow set-up, such as connecting, ahead of the first call."""
 
+    def list_price(self, prompt_tokens: int, output_tokens: int) -> float | None:
+        """What a call of this size costs with no cache; None if the price is unknown."""
+        return 0.0
+
     def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
         """The most that one call can cost; None if the price is unknown."""
         return 0.0

@@ -71,6 +71,10 @@ class EndpointModel(Model):
                 self.context_window = self.context_window or published.context_window
                 self._connection = await self._connections.get(self.endpoint)
 
+    def list_price(self, prompt_tokens: int, output_tokens: int) -> float | None:
+        price = self._own_price or published_price(self.name)
+        return price.cost(prompt_tokens, input=prompt_tokens, output=output_tokens)
+
     def worst_cost(self, prompt_tokens: int, output_tokens: int) -> float | None:
         return self._price.cost(prompt_tokens, cache_write_1h=prompt_tokens, output=output_tokens)
 

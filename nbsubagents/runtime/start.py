@@ -21,20 +21,24 @@ from nbsubagents.runtime.base.names import current_notebook, name_key
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.runtime.replay import follow_ups, lookup, released
-from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_variables
+from nbsubagents.runtime.replay.chunks import plan_chunks, remember_chunk
+from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_data
 from nbsubagents.runtime.replay.lookup import Miss
 from nbsubagents.runtime.replay.resuming import going_on_without, lost_since_launch
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.follow_up import FollowUp
-from nbsubagents.runtime.spec.items import NumberedGroup, item_text, key_label
+from nbsubagents.runtime.spec.items import MAX_ITEMS, NumberedGroup, item_text, key_label
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
+from nbsubagents.runtime.spec.rows import Chunk, Rows, check_chunk, labeller
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief, Options, check_share, make_brief
 from nbsubagents.schema.errors import InputError, ReplayError
 from nbsubagents.schema.fixing import FailedCell
+from nbsubagents.schema.judgement import Judgement
 from nbsubagents.schema.text import digest, one_line
+from nbsubagents.tools.result import ResultType
 
 _KEPT_BESIDE = (
     "model",
@@ -81,6 +85,34 @@ def start_each(
             interrupts.check()
             specs.append(for_item(common, key, item))
     return _replay_or_start(specs, identity, notes)
+
+
+def start_chunks(
+    resources: Resources, text: str, agent: object, options: Options, rows: Rows, size: int
+) -> tuple[list[RunControl], list[Chunk]]:
+    with Interrupts():
+        common, notes, chunks = prepare_chunks(resources, text, agent, options, rows, size)
+        identity = identity_of(common)
+    controls = _replay_or_start(list(map(common.with_chunk, chunks)), identity, notes)
+    for chunk, control in zip(chunks, controls, strict=True):
+        remember_chunk(chunk, size, control.store, identity, control.state.id)
+    return controls, chunks
+
+
+def prepare_chunks(
+    resources: Resources, text: str, agent: object, options: Options, rows: Rows, size: int
+) -> tuple[AgentSpec, list[ev.Noted], list[Chunk]]:
+    check_chunk(size, options)
+    returns = options.get("returns") or str
+    ResultType(returns)  # so that an error names the type as the user gave it
+    each_row = Judgement[dict[int, returns]]  # type: ignore[valid-type]
+    options = {**options, "returns": each_row}
+    common, notes = prepare(resources, text, agent or labeller(), options)
+    chunks = plan_chunks(rows, size, common.launch.store, identity_of(common))
+    if len(chunks) > MAX_ITEMS:
+        raise InputError(f"That makes over {MAX_ITEMS:,} chunks. Put more rows in each.")
+    # Advice on briefs is for analyses, and a short one is enough for a label.
+    return common, [note for note in notes if note.level != "hint"], chunks
 
 
 def start_fork(
@@ -230,7 +262,7 @@ def _replay_or_start(
     *,
     is_earlier_data: bool = False,
 ) -> list[RunControl]:
-    identities = [with_variables(common, spec.data) for spec in specs]
+    identities = [with_data(common, spec) for spec in specs]
     found = []
     with Interrupts() as interrupts:
         for spec, identity in zip(specs, identities, strict=True):

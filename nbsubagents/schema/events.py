@@ -102,6 +102,7 @@ class Started(BaseEvent):
     isolation: str | None = None
     item: str | None = None  # its key in a batch
     item_text: str | None = None  # the item in a few words, where its key is only a number
+    rows: list[str] = []  # a digest of each row, if it gives a value for each row of a chunk
     identity: dict[str, str] = {}  # the hashed parts that decide whether it can be replayed
     allowances: Allowances | None = None  # of a run that the user launched
     notebook: str | None = None  # the notebook or script that launched it, relative to the root
@@ -183,6 +184,7 @@ class Resulted(BaseEvent):
     type: Literal["resulted"] = "resulted"
     value: object = None
     expression: str | None = None  # if the agent had Python give the value
+    row_errors: dict[str, str] = {}  # in a chunk, why each of these rows has no value
 
 
 class Proved(BaseEvent):

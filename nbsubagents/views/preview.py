@@ -21,12 +21,14 @@ def preview_bundle(
     not_sent: Sequence[str],
     hints: Sequence[str],
     warnings: Sequence[str],
+    estimate: str = "",
 ) -> Bundle:
     return bundle(
         "preview",
         title=title,
         parts=parts,
         total=sum(part.tokens for part in parts),
+        estimate=estimate,
         not_sent=not_sent,
         notices=[Notice("warning", text) for text in warnings]
         + [Notice("hint", text) for text in hints],

@@ -10,6 +10,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from tests.benchmarks.billing import Billing
+from tests.support.chunks import rows_in
 
 REPORT = "The notes look fine. " * 40
 CHARS_PER_DELTA = 17
@@ -20,6 +21,9 @@ def next_block(request, options):
     if replies >= len(options.call) * options.repeat:
         return {"type": "text", "text": ""}, "text_delta", "text", REPORT
     tool, given = options.call[replies % len(options.call)]
+    if options.label:
+        values = dict.fromkeys(rows_in(request), options.label)
+        tool, given = "Result", json.dumps({"value": values})
     block = {"type": "tool_use", "id": f"toolu_{secrets.token_hex(12)}", "name": tool, "input": {}}
     return block, "input_json_delta", "partial_json", given
 
@@ -71,6 +75,7 @@ def main():
     parser.add_argument("--repeat", type=int, default=5, help="rounds of the calls")
     parser.add_argument("--latency", type=float, default=0, help="seconds before each reply")
     parser.add_argument("--bill", action="store_true", help="count tokens by the cache rules")
+    parser.add_argument("--label", help="give this value to every row of a chunk")
     options = parser.parse_args()
     options.call = options.call or [("Read", '{"file_path": "notes.txt"}')]
     listener = socket.create_server(("127.0.0.1", 0), backlog=4096)

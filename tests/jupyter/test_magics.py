@@ -12,6 +12,7 @@ import pytest
 from nbsubagents.jupyter.magics.flags import FLAGS
 from tests.conftest import CLOSED_ENDPOINT
 from tests.support.api import Api, Turn, brief_of, call, last_message
+from tests.support.chunks import answering
 from tests.support.files import make
 from tests.support.kernel import Kernel
 
@@ -75,6 +76,17 @@ def test_the_main_job_then_replay_and_verify(kernel, server):
     kernel.ok(inserted["text"])
 
 
+def test_a_column_is_labelled_in_chunks(kernel, server):
+    server.on("season", answering(lambda month: "winter" if month < 3 else "spring"))
+    kernel.ok("from typing import Literal")
+    line = (
+        '%%agent --each orders.month --chunk 50 --returns Literal["winter", "spring"] --name kinds'
+    )
+    assert "The batch is 1 run" in kernel.ok(f"{line} --preview\nGive the season of orders.").text
+    assert len(kernel.ok(f"{line}\nGive the season of orders.").shown) == 1
+    assert kernel.value("kinds.to_frame().value.tolist()") == ["winter"] * 2 + ["spring"] * 2
+
+
 @pytest.mark.parametrize("form", ["%agent {}", "job = %spawn @Explore {}", "%%agent\n{}\n"])
 @pytest.mark.parametrize(
     "brief",
@@ -97,6 +109,7 @@ def test_a_brief_reaches_the_model_as_typed(kernel, server, form, brief):
     [
         ("%%agent analist\nGo.", "analyst"),
         ("%%agent --shar orders\nGo.", "--share"),
+        ("%%agent --chunk 5\nGo.", "--chunk needs --each"),
         ("%%agent --share order\nGo.", "orders"),
         ("%%agent --model sonet\nGo.", "sonnet"),
         ("%%agent analyst\n", "The brief is empty"),

@@ -30,6 +30,7 @@ fork_worktree: >-
   You are in a new worktree at the project's HEAD. Edits that were made above are not in it.
 fork_placeholder: This call belongs to the agent that you were forked from. Its result is not yours.
 result_again: If what follows changes your typed result, hand the new one in with Result.
+use_result: Hand in the values with the Result tool.
 start_over: >-
   Your report was cut off and then broken by a call. When you are ready, write it again from its
   start, and shorter.

@@ -7,6 +7,7 @@ from nbsubagents.schema.errors import InputError, unknown
 
 SWITCHES = ("--with-notebook", "--review", "--replicate", "--fresh", "--preview")
 NUMBERS = {
+    "--chunk": int,
     "--max-turns": int,
     "--max-words": int,
     "--token-budget": int,
@@ -18,7 +19,7 @@ WORDS = ("--name", "--description", "--model", "--effort", "--permission-mode", 
 EXPRESSIONS = ("--returns", "--each")
 FLAGS = (*REPEATABLE, *WORDS, *EXPRESSIONS, *NUMBERS, *SWITCHES)
 FOR_ASK = ("--share", "--fresh")
-NOT_FOR_FIX = ("--each", "--returns", "--make")
+NOT_FOR_FIX = ("--each", "--chunk", "--returns", "--make")
 
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?=\s|$)""")
 # Editors turn two hyphens into a dash.

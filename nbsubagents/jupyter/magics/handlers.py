@@ -40,18 +40,22 @@ class Handlers:
         items = evaluate(each, namespace) if each else None
         if each and items is None:
             raise InputError(f"--each needs a list, a dict or a groupby, and {each} is None.")
+        chunk = options.pop("chunk", None)
+        if chunk is not None and not each:
+            raise InputError("--chunk needs --each to name the rows, as in --each notes.text.")
         if "--preview" in line.flags:
-            preview = self._agents.preview(brief, line.agent, items=items, **options)
+            preview = self._agents.preview(brief, line.agent, items=items, chunk=chunk, **options)
             return preview if cell is None else display(preview)
 
         def begin() -> Run | Batch:
             if items is not None:
-                return self._agents.spawn_each(brief, items, line.agent, **options)
+                return self._agents.spawn_each(brief, items, line.agent, chunk=chunk, **options)
             return self._agents.spawn(brief, line.agent, **options)
 
         advice = None
         shared = {*options["share"], *(("item", "key") if each else ())}
-        if missing := missing_variables(brief, shared, data_variables()):
+        # A brief about rows often names the table that they come from.
+        if not chunk and (missing := missing_variables(brief, shared, data_variables())):
             magic = "%" * (1 if cell is None else 2) + ("agent" if wait else "spawn")
             advice = _sharing_advice(magic, text, line, missing)
         launched = self.begin_and_show(begin, options["name"], wait=wait, advice=advice)

@@ -82,6 +82,7 @@ class SubagentMagics(Magics):
         ----------------
         --share a,b              copies of these variables; yours are never changed
         --each EXPR              one run for each item of a list, dict, Series or groupby
+        --chunk N                with --each: a value for every row, and N rows to a run
         --with-notebook          the cells that have run so far, with their output
         --extra-tools f,g        your own functions, which it may call
 
@@ -202,8 +203,8 @@ class SubagentMagics(Magics):
             %fix
             %fix --share rates keep the rows that have no price
 
-        It takes the flags of `%agent`, except --each, --returns and --make. --preview shows what
-        would be sent.
+        It takes the flags of `%agent`, except --each, --chunk, --returns and --make. --preview
+        shows what would be sent.
         """
         from nbsubagents.jupyter.fixing.magic import fix
 

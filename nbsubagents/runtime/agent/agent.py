@@ -110,6 +110,7 @@ class Agent:
                 await self._tools.run(reply)
                 replies.after_tools()
                 self._check.give_up_if_hopeless()
+                step = "report" if self._check.has_settled_its_rows() else step
             if limit:
                 break
             if step == "report" and (findings := await self._conclude(turns_left, reserved)):

@@ -96,13 +96,14 @@ def system_prompt(spec: AgentSpec, tool_names: list[str]) -> list[Json]:
     skills, _ = spec.project.preloaded_skills(definition)
     manual = manual_dir()
     text = render(
-        "system",
+        "labeller" if spec.only_labels else "system",
         prompt=definition.prompt,
         folder=scope.key(scope.cwd),
         other_folders=[scope.show(folder) for folder in scope.additional_dirs if folder != manual],
         manual=scope.show(manual) if manual in scope.additional_dirs else None,
         binds="Python" in tool_names,
         libraries=_libraries() if "Python" in tool_names and spec.isolation != "remote" else "",
+        has_rows=spec.chunk is not None,
         runs_code=not {"Python", "Bash"}.isdisjoint(tool_names),
         sandboxed=spec.sandboxed,
         in_worktree=spec.isolation == "worktree",
@@ -128,11 +129,13 @@ def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
     terms.profiles = dict(spec.data.profiles)
     # A replicator must not see the figures that it is to compute.
     terms.reports = {} if spec.fills_blanks else dict(spec.data.reports)
-    for name in _ITEM_NAMES if spec.item is not None else ():
+    for name in _ITEM_NAMES if spec.item is not None and not spec.chunk else ():
         if name in terms.reports:
             terms.item_reports[name] = terms.reports.pop(name)
         else:
             terms.item_profiles[name] = terms.profiles.pop(name)
+    if spec.chunk:
+        terms.rows, terms.columns = spec.chunk.numbered(), spec.chunk.columns
     terms.instructions = launch.instructions(definition).files
     terms.git_status = None if definition.omit_claude_md else launch.git_status
     if spec.notebook:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from nbsubagents.briefing.messages import feedback
+from nbsubagents.briefing.messages import feedback, notice
 from nbsubagents.guards.hooks.runner import Hooks
 from nbsubagents.runtime.agent.cell_check import CellCheck
 from nbsubagents.runtime.agent.figure_check import QUOTED, FigureCheck
@@ -21,6 +21,7 @@ from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.judgement import without_judgements
 from nbsubagents.schema.report import Findings, Verdict
 from nbsubagents.tools.result import Result
+from nbsubagents.tools.row_result import RowResult
 from nbsubagents.verify.audit import count_words
 from nbsubagents.verify.bound import MendError
 from nbsubagents.verify.checker import ClaimChecker
@@ -55,10 +56,15 @@ class ReportCheck:
         self._returns: Counter[str] = Counter()  # how often it has gone back, for each cause
         self._invalid_results: list[str] = []
         self._result_access: Json = {}
+        self._rows: RowResult | None = None
 
-    def result_tool(self) -> Result | None:
+    def result_tool(self) -> Result | RowResult | None:
         if (result_type := self._spec.result_type) is None:
             return None
+        control = self._control
+        if count := len(control.state.started.rows):
+            self._rows = RowResult(result_type, count, control.state.result, control.record)
+            return self._rows
         evaluate = self._evaluate if self._permit else None
         return Result(result_type, self._accept, self._invalid_results.append, evaluate)
 
@@ -75,6 +81,10 @@ class ReportCheck:
         fields = ResultFields(expression, checked, self._result_access) if expression else None
         self._figures.result_fields = fields
 
+    def has_settled_its_rows(self) -> bool:
+        """Whether the agent's last calls ended the work on a chunk, which needs no report."""
+        return self._rows is not None and self._rows.has_ended_work()
+
     def give_up_if_hopeless(self) -> None:
         if len(self._invalid_results) > _MOST_RETURNS["failure"]:
             raise NoResult(
@@ -90,6 +100,8 @@ class ReportCheck:
 
     async def judge(self, reply: str, *, may_send_back: bool) -> Findings | None:
         """The findings, or None if the report has gone back to the agent."""
+        if self._rows:
+            return await self._judge_rows(self._rows, reply, may_send_back)
         # A reply that is only a new cell leaves the words about it as they were.
         words = await self._cell.take_from(reply)
         words = words or (self._figures.message if self._cell.mended else "")
@@ -123,6 +135,28 @@ class ReportCheck:
             )
             tell(self._control, text, origin="checker")
             return None
+        return await self._unless_a_hook_objects(findings, failures, may_send_back)
+
+    async def _judge_rows(
+        self, rows: RowResult, reply: str, may_send_back: bool
+    ) -> Findings | None:
+        """The report on a chunk is a count of its values, unless the user has asked more."""
+        is_an_answer = reply and self._control.state.told_by("user")
+        findings = (
+            await self._figures.check(reply) if is_an_answer else Findings(text=rows.summary())
+        )
+        failed = [] if rows.is_empty else await self._failed_checks(findings)
+        objections = [*failed, *filter(None, [rows.may_try_again and rows.objection()])]
+        if may_send_back and self._goes_back(failure=bool(objections)):
+            tell(self._control, *objections, notice("use_result"), origin="checker")
+            return None
+        if rows.is_empty:
+            raise NoResult(findings.model_copy(update={"failures": rows.failures()}))
+        return await self._unless_a_hook_objects(findings, failed + rows.failures(), may_send_back)
+
+    async def _unless_a_hook_objects(
+        self, findings: Findings, failures: list[str], may_send_back: bool
+    ) -> Findings | None:
         if objection := await self._hook_objection(findings.text):
             if may_send_back and self._goes_back(hook=True):
                 text = f"A hook does not let you finish yet: {objection}"

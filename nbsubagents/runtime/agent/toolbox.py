@@ -22,6 +22,7 @@ from nbsubagents.tools.mcp.connection import McpConnection, McpTool
 from nbsubagents.tools.python import Python
 from nbsubagents.tools.read import Read
 from nbsubagents.tools.result import Result
+from nbsubagents.tools.row_result import RowResult
 from nbsubagents.tools.search import Glob, Grep
 from nbsubagents.tools.skill import SkillTool
 from nbsubagents.tools.user import UserTool
@@ -30,7 +31,7 @@ from nbsubagents.verify.checker import ClaimChecker
 
 _FORK = "A copy of you, with everything that you have read so far. It needs only a short brief."
 _KINDS: list[type[Tool[Any]]] = [Read, Grep, Glob, Write, Edit, NotebookEdit, Bash, Python]
-_KINDS += [AgentTool, SendMessage, TaskStop, SkillTool, ClaimTool, Result]
+_KINDS += [AgentTool, SendMessage, TaskStop, SkillTool]
 _BUILT_IN = {kind.name: kind for kind in _KINDS}
 
 
@@ -63,8 +64,12 @@ class Toolbox:
 
     def descriptions(self) -> list[Json]:
         """The tools as the API is told of them."""
-        own = [*self.names, "Claim", *(["Result"] if self._spec.result_type else [])]
-        built_in = [_BUILT_IN[name].describe(self._offer) for name in own if name in _BUILT_IN]
+        kinds = [_BUILT_IN[name] for name in self.names if name in _BUILT_IN]
+        if self._spec.chunk:  # its values are judgements, so it has nothing to claim
+            kinds.append(RowResult)
+        else:
+            kinds += [ClaimTool, Result] if self._spec.result_type else [ClaimTool]
+        built_in = [kind.describe(self._offer) for kind in kinds]
         users = [tool.spec() for tool in self._user_tools]
         return [*built_in, *users, *(tool.spec() for tool in self._server_tools), *self.web]
 
@@ -73,7 +78,7 @@ class Toolbox:
         control: RunControl,
         session: PythonSession,
         children: Team,
-        result: Result | None,
+        result: Result | RowResult | None,
     ) -> None:
         """Build the tools for a run, and connect to its MCP servers."""
         scope, names = self._spec.scope, self._offer.tool_names

@@ -17,6 +17,7 @@ from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.stopping import at_work_in, stop_all
 from nbsubagents.runtime.base.waiting import await_for, wait_for
 from nbsubagents.runtime.spec.items import (
+    MAX_ITEMS,
     NumberedGroup,
     has_default_row_numbers,
     item_text,
@@ -28,7 +29,6 @@ from nbsubagents.schema.text import plural
 from nbsubagents.schema.usage import Usage
 from nbsubagents.views.tree import Entry, Group, batch_bundle
 
-MAX_ITEMS = 10_000
 _numbers = count(1)
 
 
@@ -149,11 +149,8 @@ class Batch(Sequence[Run]):
         It has the item's key, status, value, verdicts, cost and text. With `returns`, each field
         of the typed value gets a column too.
         """
-        try:
-            import pandas
-        except ImportError:
-            raise InputError("to_frame() needs pandas.") from None
-        return pandas.DataFrame([_row(*pair) for pair in zip(self._keys, self._runs, strict=True)])
+        rows = [_row(*pair) for pair in zip(self._keys, self._runs, strict=True)]
+        return pandas_for_frame().DataFrame(rows)
 
     def __repr__(self) -> str:
         counts = Counter(str(run.status) for run in self._runs)
@@ -202,12 +199,20 @@ def _row(key: object, run: Run) -> dict[str, object]:
     }
     fields = {
         f"value_{name}" if name in front or name in back else name: field
-        for name, field in _fields(value).items()
+        for name, field in fields_of(value).items()
     }
     return {**front, **fields, **back}
 
 
-def _fields(value: Any) -> dict[str, object]:
+def pandas_for_frame() -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise InputError("to_frame() needs pandas.") from None
+    return pandas
+
+
+def fields_of(value: Any) -> dict[str, object]:
     if isinstance(value, BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value):

@@ -1,8 +1,9 @@
 """The first request of a run, built by the code that would send it, and not sent."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType, ModuleType
 
 from nbsubagents.models.keyless.offline import count_tokens
@@ -10,9 +11,11 @@ from nbsubagents.runtime import start
 from nbsubagents.runtime.agent import prompt
 from nbsubagents.runtime.agent.toolbox import Toolbox
 from nbsubagents.runtime.api.batch import keyed_items
+from nbsubagents.runtime.api.estimate import Estimate, for_chunks, for_items
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
+from nbsubagents.runtime.spec.rows import Rows
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.brief import Options
 from nbsubagents.schema.text import estimate_tokens, plural
@@ -33,6 +36,8 @@ class Preview:
         Advice on the brief.
     warnings : list of str
         What was dropped or cannot be honoured.
+    estimate : Estimate or None
+        For a batch: its `runs`, and a rough total of its `tokens` and its `cost` in dollars.
     """
 
     title: str
@@ -41,6 +46,7 @@ class Preview:
     not_sent: list[str]
     hints: list[str]
     warnings: list[str]
+    estimate: Estimate | None = None
 
     @property
     def tokens(self) -> int:
@@ -48,18 +54,36 @@ class Preview:
         return sum(part.tokens for part in self.parts)
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
-        return preview_bundle(self.title, self.parts, self.not_sent, self.hints, self.warnings)
+        total = str(self.estimate or "")
+        return preview_bundle(
+            self.title, self.parts, self.not_sent, self.hints, self.warnings, total
+        )
 
     def __repr__(self) -> str:
         return self._repr_mimebundle_()["text/plain"]
 
 
 def build_preview(
-    resources: Resources, text: str, agent: object, options: Options, items: Iterable[object] | None
+    resources: Resources,
+    text: str,
+    agent: object,
+    options: Options,
+    items: Iterable[object] | None,
+    chunk: int | None = None,
 ) -> Preview:
-    spec, notes = start.prepare(resources, text, agent, options, for_batch=items is not None)
-    if items is not None:
-        spec = start.for_item(spec, *keyed_items(items)[0])
+    estimate: Callable[[int], Estimate] | None = None
+    if chunk is not None:
+        spec, notes, chunks = start.prepare_chunks(
+            resources, text, agent, options, Rows(items), chunk
+        )
+        spec = spec.with_chunk(chunks[0])
+        estimate = partial(for_chunks, spec, chunks=chunks)
+    else:
+        spec, notes = start.prepare(resources, text, agent, options, for_batch=items is not None)
+        if items is not None:
+            pairs = keyed_items(items)
+            spec = start.for_item(spec, *pairs[0])
+            estimate = partial(for_items, spec, runs=len(pairs))
     spec.data.describe()
     definition, toolbox = spec.definition, Toolbox(spec)
     tools, system = toolbox.descriptions(), prompt.system_prompt(spec, toolbox.names)
@@ -94,6 +118,7 @@ def build_preview(
         not_sent=_not_sent(spec) + [note.text for note in notes if note.level == "info"],
         hints=[note.text for note in notes if note.level == "hint"],
         warnings=[note.text for note in notes if note.level == "warning"] + warnings,
+        estimate=estimate(sum(part.tokens for part in parts)) if estimate else None,
     )
 
 

@@ -1,7 +1,7 @@
 """`Subagents.runs`: this kernel's runs and the stored ones, by name or id."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.listing import Listed, listed_runs
@@ -45,10 +45,10 @@ class Runs(Mapping[str, Run]):
     def _is_item_of_a_batch(self, control: RunControl) -> bool:
         return control.state.started.item is not None and control in self._controls()
 
-    def add_batch(self, controls: list[RunControl], items: list[tuple[object, object]]) -> Batch:
+    def add_batch(self, controls: list[RunControl], make: Callable[[list[Run]], Batch]) -> Batch:
         try:
             with Interrupts(deferred=True):
-                self._list(batch := Batch(list(map(self.run_for, controls)), items))
+                self._list(batch := make(list(map(self.run_for, controls))))
         except KeyboardInterrupt:
             batch.stop()
             raise

@@ -127,6 +127,8 @@ class Subagents(Settings):
         brief: str,
         items: Iterable[object],
         agent: AgentType = None,
+        *,
+        chunk: int | None = None,
         **options: Unpack[Options],
     ) -> Batch:
         """Run one brief over many items, with an agent for each, and return a `Batch` at once.
@@ -137,6 +139,9 @@ class Subagents(Settings):
             What to do with one item. Each agent has its item as `item`, and its label as `key`.
         items : list, dict, Series or groupby
             At most 10,000 items.
+        chunk : int, optional
+            Gives each row of `items` a value of the type `returns`, with this many rows to a run.
+            `items` may then be a DataFrame too, and have up to 500,000 rows.
         agent, **options
             As for `spawn`. A budget holds for the whole batch.
 
@@ -145,12 +150,18 @@ class Subagents(Settings):
         >>> batch = nbs.spawn_each("Total the revenue.", orders.groupby("region"), "analyst")
         >>> table = batch.wait().to_frame()
         """
-        from nbsubagents.runtime.api.batch import keyed_items
-        from nbsubagents.runtime.start import start_each
+        from nbsubagents.runtime.api.batch import Batch, keyed_items
+        from nbsubagents.runtime.api.row_batch import RowBatch
+        from nbsubagents.runtime.spec.rows import Rows
+        from nbsubagents.runtime.start import start_chunks, start_each
 
+        if chunk is not None:
+            rows = Rows(items)
+            controls, chunks = start_chunks(self._resources, brief, agent, options, rows, chunk)
+            return self.runs.add_batch(controls, lambda runs: RowBatch(runs, rows, chunks))
         pairs = keyed_items(items)
         controls = start_each(self._resources, brief, agent, options, pairs)
-        return self.runs.add_batch(controls, pairs)
+        return self.runs.add_batch(controls, lambda runs: Batch(runs, pairs))
 
     def preview(
         self,
@@ -158,6 +169,7 @@ class Subagents(Settings):
         agent: AgentType = None,
         *,
         items: Iterable[object] | None = None,
+        chunk: int | None = None,
         **options: Unpack[Options],
     ) -> Preview:
         """Show the first request that `spawn` would send, and send nothing.
@@ -167,7 +179,9 @@ class Subagents(Settings):
         brief, agent, **options
             As for `spawn`.
         items : list, dict, Series or groupby, optional
-            Shows what `spawn_each` would send for the first of these.
+            Shows what `spawn_each` would send for the first of these, and estimates the whole.
+        chunk : int, optional
+            As for `spawn_each`.
 
         Examples
         --------
@@ -175,7 +189,7 @@ class Subagents(Settings):
         """
         from nbsubagents.runtime.api.preview import build_preview
 
-        return build_preview(self._resources, brief, agent, options, items)
+        return build_preview(self._resources, brief, agent, options, items, chunk)
 
     def define(self, what: AgentDefinition | dict[str, Any] | str | os.PathLike[str]) -> None:
         """Add agent types, which last until this kernel ends.
@@ -257,9 +271,14 @@ def spawn(brief: str, agent: AgentType = None, **options: Unpack[Options]) -> Ru
 
 
 def spawn_each(
-    brief: str, items: Iterable[object], agent: AgentType = None, **options: Unpack[Options]
+    brief: str,
+    items: Iterable[object],
+    agent: AgentType = None,
+    *,
+    chunk: int | None = None,
+    **options: Unpack[Options],
 ) -> Batch:
-    return default().spawn_each(brief, items, agent, **options)
+    return default().spawn_each(brief, items, agent, chunk=chunk, **options)
 
 
 def preview(brief: str, agent: AgentType = None, **options: Unpack[Options]) -> Preview:

@@ -3,7 +3,6 @@
 from nbsubagents.definitions.built_in import wording_as_first_released
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
-from nbsubagents.runtime.base.shared_data import SharedData
 from nbsubagents.runtime.replay import functions
 from nbsubagents.runtime.spec import allowances
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
@@ -97,10 +96,12 @@ def has_permissions_of(identity: Identity, spec: AgentSpec) -> bool:
     return identity.get(PERMISSIONS) == digest(_given_permissions(spec))
 
 
-def with_variables(identity: Identity, data: SharedData) -> Identity:
+def with_data(identity: Identity, spec: AgentSpec) -> Identity:
+    data = spec.data
     variables = {f"variable {variable.name}": variable.digest for variable in data.variables}
     reports = {f"shared report {name}": digest(text) for name, text in data.reports.items()}
-    return identity | variables | reports
+    rows = {"chunk": digest([spec.chunk.columns, spec.chunk.rows])} if spec.chunk else {}
+    return identity | variables | reports | rows
 
 
 def replay_key(identity: Identity) -> list[object]:

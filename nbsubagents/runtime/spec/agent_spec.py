@@ -21,6 +21,7 @@ from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.model_choice import Choice
 from nbsubagents.runtime.spec.project import Project
+from nbsubagents.runtime.spec.rows import LABELLER, Chunk, row_digest
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.brief import Brief
@@ -47,6 +48,7 @@ class AgentSpec:
     depth: int
     item: str | None = None  # its label in a batch
     item_text: str | None = None
+    chunk: Chunk | None = None  # the rows to give a value for, in place of an item
     notebook: NotebookSoFar | None = None  # for `with_notebook`
     siblings: tuple[str, ...] = ()  # the names that SendMessage can reach
     fork_of: ev.Prompted | None = None  # a prompt to take over, with the history as `inherited`
@@ -125,6 +127,9 @@ class AgentSpec:
     def with_item(self, label: str, text: str | None, data: SharedData) -> AgentSpec:
         return replace(self, item=label, item_text=text, data=data)
 
+    def with_chunk(self, chunk: Chunk) -> AgentSpec:
+        return replace(self, item=chunk.label, chunk=chunk, data=self.data.extended({}))
+
     def with_worktree(self, worktree: ev.Worktree) -> AgentSpec:
         return replace(self, own_worktree=worktree)
 
@@ -155,6 +160,11 @@ class AgentSpec:
     def fills_blanks(self) -> bool:
         """Whether it replicates a report, and so binds numbered blanks in place of figures."""
         return self.definition.source == REPLICATOR
+
+    @property
+    def only_labels(self) -> bool:
+        """Whether it is the built-in type for chunks, whose every token is paid many times over."""
+        return self.definition.source == LABELLER
 
     @property
     def can_write(self) -> bool:
@@ -292,6 +302,7 @@ class AgentSpec:
             isolation="remote" if self.isolation == "remote" else self.own_isolation,
             item=self.item,
             item_text=self.item_text,
+            rows=list(map(row_digest, self.chunk.rows)) if self.chunk else [],
             identity=identity,
             allowances=None if self.parent else self.allowances,
             notebook=launch.notebook,

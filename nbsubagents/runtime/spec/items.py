@@ -9,6 +9,7 @@ from typing import Any
 
 from nbsubagents.schema.text import encodable, one_line
 
+MAX_ITEMS = 10_000
 _PLAIN = (str, Number, PurePath, date)
 
 
