@@ -77,6 +77,8 @@ class RunState:
         self.own_usage = Usage()
         self.paid: tuple[ev.Replied, ...] = ()  # the replies that did not come from the store
         self.turns = 0
+        self.latest_message: str | None = None  # from the user or a parent, after the brief
+        self.turns_before_message = 0
         self.last_words = ""
         self.children: list[RunState] = []
         self.live = Live()
@@ -89,6 +91,8 @@ class RunState:
                 self.prompt = event
             case ev.Resumed():
                 self.finished = None
+            case ev.Told(origin="user" | "parent"):
+                self.latest_message, self.turns_before_message = event.text, self.turns
             case ev.Replied():
                 self._apply_reply(event)
             case ev.ToolStarted():

@@ -33,6 +33,8 @@ class Request:
     turn: int
     prompted_by: str  # the origin of the latest message, or "tools"
     memo: Json = field(default_factory=dict)  # the model's own, kept for the run's next turn
+    message: str | None = None  # the latest that the user or a parent has sent since the brief
+    turns_since_message: int = 0
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Model(ABC):
     max_tokens = 32_000
     max_output_tokens: int | None = None  # the user's choice, in place of `max_tokens`
     web_tools: tuple[str, ...] = ()  # the API's names for those that it can run
+    allow: tuple[str, ...] = ()  # rules that hold for this model's runs, and for no other's
 
     @property
     def runs_web_tools(self) -> bool:
@@ -112,6 +115,9 @@ class Model(ABC):
 
     def check(self, agent: str, brief: str) -> None:  # noqa: B027
         """Raise `InputError` now if this model could not answer at all."""
+
+    def check_message(self, agent: str, brief: str, item: str | None, text: str) -> None:  # noqa: B027
+        """Raise `InputError` now if this model could not answer a further message to that run."""
 
     async def prepare(self, listener: Listener) -> None:  # noqa: B027
         """Do any slow set-up, such as connecting, ahead of the first call."""

@@ -173,6 +173,7 @@ def tell(
     spec = AgentSpec.for_resume(launch, launch.brief, data, earlier)
     spec.check()
     refuse_unreachable(follow_up.values, launch.scope, lambda: spec.sandboxed)
+    follow_up.check_model(control, spec.choice.model)
     data.recover(frontend.current().variables())
     control.variables = data.variables
     unrepeated = ", ".join(f"“{one_line(told, 60)}”" for told in follow_ups.not_told_again(control))
@@ -370,6 +371,7 @@ def _start_agent(control: RunControl, spec: AgentSpec) -> None:
             f"It goes on without {missing}: the data as it was shared is no longer in this kernel."
         )
         _note_once(control, ev.Noted(text=text, without=spec.data.missing))
+    control.model = spec.choice.model
     spec.launch.resources.start(control, work())
 
 

@@ -31,9 +31,9 @@ def test_you_see_what_a_model_would_call_its_tools_and_report(kernel):
         "sum(sizes)",
         "report They add up to 7.",
     )
-    request = kernel.value(
-        "nbs.preview('What is the figure?', 'analyst', share={'sizes': sizes}).request"
-    )
+    task = "'What is the figure?', 'analyst', share={'sizes': sizes}, model='human'"
+    kernel.ok(f"request = nbs.preview({task}).request", answers=[])
+    request = kernel.value("request")
     shown = " ".join(cell.text.split())
     sent = [block["text"] for block in request["system"] + request["messages"][0]["content"]]
     for text in [*sent, *(tool["description"] for tool in request["tools"])]:
@@ -71,6 +71,26 @@ def test_the_stand_in_plays_only_where_nobody_can_be_asked(kernel):
     assert "From the script." in headless
     assert "SCRIPTED" in headless
     assert "HUMAN" not in headless
+
+
+def test_the_verdict_on_a_bound_figure_is_shown_below_the_last_prompt(kernel):
+    cell = play(
+        kernel, "analyst --model human --share sizes --allow Python", "report [7]`=sum(sizes)`"
+    )
+    assert "bind it" in cell.shown[-2]["text/plain"]
+    assert "1 reproduced" in cell.shown[-1]["text/plain"]
+
+
+def test_a_scripted_setting_stands_in_but_does_not_take_over_from_you(kernel):
+    kernel.ok("%config Subagents.model = nbs.ScriptedModel(['From the script.'] * 2)")
+    try:
+        headless = kernel.ok("%%agent Explore --model human --fresh\nWhat is the figure?").text
+        assert "From the script." in headless
+        assert "SCRIPTED" in headless
+        play(kernel, "Explore --model human", "report Mine.")
+        assert "Still mine." in kernel.ok("%%ask run\nAnd?", answers=["report Still mine."]).text
+    finally:
+        kernel.ok("%config Subagents.model = 'sonnet'")
 
 
 def test_headless_with_no_stand_in_says_so(kernel):

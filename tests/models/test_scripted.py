@@ -1,6 +1,7 @@
 import pytest
 
 import nbsubagents as nbs
+from tests.support.api import call
 
 SCENES = """
 - agent: Explore
@@ -73,6 +74,63 @@ def test_a_follow_up_plays_the_next_turn_until_there_is_none(scripted):
     assert run.tell("Go on.").wait().text == "Second."
     with pytest.raises(nbs.RunError, match="ran out after turn 2"):
         run.tell("And?").wait()
+
+
+FOLLOWED = """
+- turns: [{say: One two three., seconds: 0.3, calls: [{Glob: {pattern: x}}]}, All channels.]
+  follow_ups:
+    - message: Leave out wholesale.
+      turns: [{calls: [{Glob: {pattern: y}}]}, Without wholesale.]
+    - {message: "Why?", turns: [Because.]}
+"""
+
+
+def test_follow_ups_are_answered_by_their_words_in_any_order(scripted):
+    run = scripted(FOLLOWED).spawn("Rank the regions.")
+    assert run.wait().text == "All channels."
+    messages = ["why?", "Leave out\nwholesale.", "Why?"]
+    answers = [run.tell(message).wait().text for message in messages]
+    assert answers == ["Because.", "Without wholesale.", "Because."]
+
+
+def test_a_follow_up_steers_a_live_run(scripted):
+    run = scripted(FOLLOWED).spawn("Rank the regions.")
+    assert run.tell("Leave out wholesale.").wait().text == "Without wholesale."
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_an_edited_message_is_refused_and_loses_nothing(scripted, has_ended):
+    run = scripted(FOLLOWED).spawn("Rank the regions.")
+    if has_ended:
+        run.wait()
+    with pytest.raises(nbs.InputError, match=r"“Leave out wholesale.” or “Why\?”.*--model sonnet"):
+        run.tell("Count wholesale only.")
+    assert run.wait().text == "All channels."
+
+
+def test_a_scene_can_refuse_every_message(scripted):
+    run = scripted([{"turns": ["First.", "Second."], "follow_ups": []}]).spawn("Say something.")
+    with pytest.raises(nbs.InputError, match="no follow-ups"):
+        run.tell("Go on.")
+
+
+def test_a_script_of_the_first_release_keeps_its_identity():
+    assert nbs.ScriptedModel(SCENES).identity == "scripted 81d9e2a7fef2c801acebfc90da68dd50"
+
+
+def test_a_scripts_allow_rules_do_not_pass_to_a_real_model(make_agents, api, no_sandbox):
+    turns = [{"calls": [{"Python": {"code": "n = sum(sizes)"}}]}, "It is [7]`=n`."]
+    agents = make_agents(model=nbs.ScriptedModel(turns, allow="Python"))
+    task = {"brief": "Add up the sizes.", "agent": "analyst", "share": {"sizes": [3, 4]}}
+    scripted = agents.spawn(**task)
+    assert scripted.wait().verify().ok
+
+    api.on("", [call("Python", code="n = sum(sizes)")], "It is [7]`=n`.")
+    by_flag = agents.spawn(**task, model="sonnet")
+    assert by_flag.wait().actions.denied
+    assert agents.spawn(**task, model="sonnet", allow="Python", fresh=True).wait().ok
+    agents.model = "haiku"
+    assert agents.spawn(**task).wait().actions.denied
 
 
 def test_a_changed_script_is_not_replayed(scripted):

@@ -11,6 +11,7 @@ from nbsubagents.schema.errors import unknown
 from nbsubagents.schema.question import Question
 
 _HOW = "Type a tool's name, alone or followed by its input, or type “report” to finish."
+_HOW_TO_BIND = "To have a figure checked, bind it: report The total is [42]`=total`."
 
 
 class HumanModel(Model):
@@ -23,6 +24,7 @@ class HumanModel(Model):
     ----------
     stand_in : model, optional
         Plays the turns where nobody can be asked, as under nbclient. The card says who played.
+        For `--model human`, the `model` setting stands in if it is a `ScriptedModel`.
 
     Examples
     --------
@@ -48,6 +50,8 @@ class HumanModel(Model):
         tools = {tool["name"]: tool for tool in request.body["tools"] if "input_schema" in tool}
         by_folded = {name.casefold(): name for name in tools}
         title, shown = f"{_HOW} Tools: {', '.join(tools)}.", _news(request)
+        if "Python" in tools:
+            title += f" {_HOW_TO_BIND}"
         while True:
             word, _, rest = (await ask(title, shown)).strip().partition(" ")
             if word.casefold() == "report":

@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
-from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
 from nbsubagents.schema.base import Record
 from nbsubagents.schema.errors import InputError
-from nbsubagents.schema.text import one_line
+from nbsubagents.schema.text import digest, one_line
 
 _MAX_BYTES = 1_000_000
 _ADVICE = {
@@ -26,6 +26,27 @@ class Turn(Record):
     seconds: float = Field(0, ge=0, le=600)
 
 
+def _text_is_a_turn(turns: object) -> object:
+    if not isinstance(turns, list):
+        return turns
+    return [turn if isinstance(turn, dict) else {"say": turn} for turn in turns]
+
+
+Turns = Annotated[list[Turn], Field(min_length=1), BeforeValidator(_text_is_a_turn)]
+
+
+class Exchange(Record):
+    """A further message, and the turns that answer it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    message: str
+    turns: Turns
+
+    def fits(self, message: str) -> bool:
+        return _folded(self.message) == _folded(message)
+
+
 class Scene(Record):
     """The turns for one run. The first scene that fits a run is played."""
 
@@ -35,14 +56,8 @@ class Scene(Record):
     brief: str = ""
     exact: bool = False  # whether `brief` is the whole brief, or words in it
     item: str | None = None
-    turns: list[Turn] = Field(min_length=1)
-
-    @field_validator("turns", mode="before")
-    @classmethod
-    def _text_is_a_turn(cls, turns: object) -> object:
-        if not isinstance(turns, list):
-            return turns
-        return [turn if isinstance(turn, dict) else {"say": turn} for turn in turns]
+    turns: Turns
+    follow_ups: list[Exchange] | None = None  # None: any message gets the next of `turns`
 
     def is_for(self, agent: str) -> bool:
         return self.agent is None or _folded(self.agent) == _folded(agent)
@@ -58,6 +73,18 @@ class Scene(Record):
 
 class Script(Record):
     scenes: list[Scene] = Field(min_length=1)
+
+    def scene_for(self, agent: str, brief: str, item: str | None) -> Scene | None:
+        fitting = (scene for scene in self.scenes if scene.fits(agent, brief))
+        return next((scene for scene in fitting if scene.item in (None, item)), None)
+
+    def digest(self) -> str:
+        """It is as it was before scenes had follow-ups, so that stored runs still replay."""
+        scenes = [
+            scene.model_dump(exclude={"follow_ups"} if scene.follow_ups is None else None)
+            for scene in self.scenes
+        ]
+        return digest({"scenes": scenes})
 
 
 def read_script(source: str | os.PathLike[str] | list[Any] | dict[str, Any]) -> Script:

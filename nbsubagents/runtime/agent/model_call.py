@@ -94,7 +94,15 @@ class ModelCaller:
         origin = latest.origin if isinstance(latest, ev.Told) else "tools"
         started = state.started
         return Request(
-            body, started.agent, started.brief, started.item, state.turns, origin, self._memo
+            body,
+            started.agent,
+            started.brief,
+            started.item,
+            turn=state.turns,
+            prompted_by=origin,
+            memo=self._memo,
+            message=state.latest_message,
+            turns_since_message=state.turns - state.turns_before_message,
         )
 
     async def _call_until_taken(self) -> Reply:

@@ -14,6 +14,7 @@ from typing import Literal
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
+from nbsubagents.models.base import Model
 from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.schema import events as ev
@@ -40,6 +41,7 @@ class RunControl:
         stored = [Variable(v.name, v.digest) for v in journal.state.shared]
         self.variables = stored if variables is None else variables
         self.parent = parent
+        self.model: Model | None = None  # set when an agent starts work on it
         self.handle: object = None  # its `Run`, once a user has asked for it
         self.done: Future[None] = Future()
         self.done.set_result(None)

@@ -38,8 +38,11 @@ def recheck(
     options: dict[str, object] = {"allow": rules}
     if origin:
         options = {"allow": [*origin.allow, *rules], "permission_mode": origin.permission_mode}
+        options["model"] = origin.model
     brief = make_brief(state.started.brief, None, options)
-    launch = Launch(resources, Project(resources, control.root), brief)
+    # A script's allow rules are for its own code, and for no person's or other model's.
+    is_scripts_own = origin is not None and state.started.driver == "scripted"
+    launch = Launch(resources, Project(resources, control.root), brief, script_rules=is_scripts_own)
     given, names = check_share(share), [variable.name for variable in control.variables]
     for name in given.keys() - set(names):
         raise InputError(unknown("shared variable", name, names))

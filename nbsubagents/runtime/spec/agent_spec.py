@@ -261,7 +261,8 @@ class AgentSpec:
         if model.driver == "human" and not launch.can_ask:
             raise InputError(
                 "The model 'human' needs someone to ask, and this run is headless. "
-                "Give it a stand-in: HumanModel(stand_in=ScriptedModel(...))."
+                "Give it a stand-in: make the `model` setting a ScriptedModel, "
+                "or pass HumanModel(stand_in=ScriptedModel(...))."
             )
 
     def first_record(self, identity: dict[str, str], parent_id: str | None = None) -> ev.Started:

@@ -112,7 +112,8 @@ class EarlierRun:
             return started.model_key or started.model
         chosen = [run.brief.model for run in self._control.lineage() if run.brief]
         for model in (*chosen, settings.model):
-            if isinstance(model, Model):
+            # A script must not take over from a person, though it is the usual model.
+            if isinstance(model, Model) and model.driver in (started.driver, "human"):
                 return model
         if started.driver == "human":
             return "human"

@@ -5,6 +5,7 @@ from nbsubagents.briefing.profile import profile
 from nbsubagents.briefing.prompt import text_block, variable_text
 from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.execution.recipe.slicing import Slicer
+from nbsubagents.models.base import Model
 from nbsubagents.models.credentials import redact
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.shared_data import Variable, capture
@@ -36,8 +37,13 @@ class FollowUp:
         return digest([self.text, [[v.name, v.digest] for v in shared or ()], reports])
 
     def check(self, control: RunControl) -> None:
-        """Refuse a name that the run already uses, since its earlier code must keep its meaning."""
+        """Refuse a name that the run already uses, since its earlier code must keep its meaning.
+
+        A run that is at work has its model, which may refuse the words too.
+        """
         state = control.state
+        if control.is_at_work and control.model:
+            self.check_model(control, control.model)
         had = {variable.name: variable.digest for variable in control.variables}
         own = set(state.recorded_values)
         if self.variables:
@@ -57,6 +63,10 @@ class FollowUp:
                     f"{state.label} is at work, and can be given `{name}` only when it has ended. "
                     "Call wait() first, or use %%ask, which waits."
                 )
+
+    def check_model(self, control: RunControl, model: Model) -> None:
+        started = control.state.started
+        model.check_message(started.agent, started.brief, started.item, self.text)
 
     def added_to(self, variables: list[Variable]) -> list[Variable]:
         return list({v.name: v for v in (*variables, *self.variables)}.values())

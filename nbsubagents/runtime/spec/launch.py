@@ -32,7 +32,9 @@ from nbsubagents.schema.events import Allowances, Worktree
 
 
 class Launch:
-    def __init__(self, resources: Resources, project: Project, brief: Brief) -> None:
+    def __init__(
+        self, resources: Resources, project: Project, brief: Brief, *, script_rules: bool = True
+    ) -> None:
         credentials.protect_environment()
         self.resources, self.project, self.brief = resources, project, brief
         self.settings = settings = resources.settings
@@ -44,7 +46,8 @@ class Launch:
         self.budget = Budget(
             brief.budget or settings.budget, brief.token_budget or settings.token_budget
         )
-        self.allow = [*settings.allow, *brief.allow]
+        from_script = self.models.own_rules(brief.model) if script_rules else ()
+        self.allow = [*settings.allow, *brief.allow, *from_script]
         self.policy = launch_policy(
             settings=project.settings_files,
             trust=project.trust,

@@ -63,6 +63,22 @@ class ModelChooser:
             given, reason = "opus", "Explore runs on Opus at most"
         return self._choice(given, reason)
 
+    def own_rules(self, asked: object) -> tuple[str, ...]:
+        """The allow rules of the script that a launch plays. No agent of its tree can leave it."""
+        given = asked if asked and asked != "inherit" else self._settings.model
+        model = self._stand_in(given) or given
+        return model.allow if isinstance(model, Model) else ()
+
+    def _stand_in(self, given: object) -> Model | None:
+        """What plays the turns of a person who cannot be asked."""
+        if self._can_ask:
+            return None
+        if isinstance(given, HumanModel):
+            return given.stand_in
+        usual = self._settings.model
+        is_script = isinstance(usual, Model) and usual.driver == "scripted"
+        return usual if given == "human" and is_script else None
+
     def _may_leave(self, inherited: str | Model, wanted: str | Model) -> bool:
         """A file or an agent cannot move work from a keyless or private model to a hosted one."""
         if isinstance(inherited, Model) or inherited == "human":
@@ -84,8 +100,8 @@ class ModelChooser:
             if given not in self._built:
                 self._built[given] = self._sized(self._build(given), given)
         model = self._built[given] if isinstance(given, str) else given
-        if isinstance(model, HumanModel) and not self._can_ask and model.stand_in:
-            return Choice(model.stand_in, "standing in for you, as nobody can be asked", given)
+        if stand_in := self._stand_in(given):
+            return Choice(stand_in, "standing in for you, as nobody can be asked", given)
         return Choice(model, reason, given)
 
     def _build(self, given: str) -> Model:
