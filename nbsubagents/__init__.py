@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nbsubagents.definitions.definition import AgentDefinition
+    from nbsubagents.files.submissions import submissions
     from nbsubagents.models.keyless.human import HumanModel
     from nbsubagents.models.keyless.scripted import ScriptedModel
     from nbsubagents.runtime.api.batch import Batch
@@ -43,12 +44,14 @@ __all__ = [
     "preview",
     "spawn",
     "spawn_each",
+    "submissions",
     "tool",
 ]
 
 # Worker processes import this package too, and must not pay for what they do not use.
 _HOMES = {
     "definitions.definition": ("AgentDefinition",),
+    "files.submissions": ("submissions",),
     "models.keyless.human": ("HumanModel",),
     "models.keyless.scripted": ("ScriptedModel",),
     "runtime.api.batch": ("Batch",),

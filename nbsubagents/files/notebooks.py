@@ -94,14 +94,14 @@ def render(notebook: Json) -> list[Cell]:
     Empty cells are left out, because Jupyter adds one whenever the last cell is run.
     """
     cells = []
-    has_agents = any("nbsubagents" in source_of(c) or is_own(c) for c in notebook["cells"])
+    has_agents = _has_agents(notebook)
     for number, (cell, name) in enumerate(
         zip(notebook["cells"], cell_ids(notebook), strict=False), 1
     ):
         if is_own(cell):
             continue
         lines, images = _lines(source_of(cell)), {}
-        hidden = has_agents and "outputs" in cell and _SHOWS_A_REPORT.search(source_of(cell))
+        hidden = has_agents and _may_print_a_report(cell)
         for heading, body in () if hidden else _outputs(cell):
             if heading == "<image>":
                 images[len(lines) + 1] = body
@@ -112,6 +112,42 @@ def render(notebook: Json) -> list[Cell]:
             heading = f"<cell {number} id={name} {cell.get('cell_type', 'raw')}>"
             cells.append(Cell(number, name, encodable("\n".join([heading, *lines])), images))
     return cells
+
+
+def left_out(notebook: Json) -> dict[str, list[int]]:
+    """What `render` withholds, by kind, as the numbers of the cells concerned."""
+    found: dict[str, list[int]] = {}
+    has_agents = _has_agents(notebook)
+    for number, cell in enumerate(notebook["cells"], 1):
+        outputs = outputs_of(cell)
+        if is_own(cell):
+            kind = "the source and output"
+        elif has_agents and outputs and _may_print_a_report(cell):
+            kind = "the output"
+        elif any(_is_card(output, _mapping(output.get("data"))) for output in outputs):
+            kind = "the report card"
+        else:
+            continue
+        found.setdefault(kind, []).append(number)
+    return found
+
+
+def outputs_of(cell: Json) -> list[Json]:
+    outputs = cell.get("outputs")
+    return list(map(_mapping, outputs)) if isinstance(outputs, list) else []
+
+
+def metadata_of(holder: Json, key: str) -> Json:
+    """What a cell or an output has under this key of its metadata, however damaged it is."""
+    return _mapping(_mapping(holder.get("metadata")).get(key))
+
+
+def _has_agents(notebook: Json) -> bool:
+    return any("nbsubagents" in source_of(cell) or is_own(cell) for cell in notebook["cells"])
+
+
+def _may_print_a_report(cell: Json) -> bool:
+    return "outputs" in cell and bool(_SHOWS_A_REPORT.search(source_of(cell)))
 
 
 def shown_by(cell: Json) -> list[tuple[bool, str]]:
@@ -127,9 +163,8 @@ def steady(text: str) -> str:
 def _outputs(cell: Json) -> Iterator[tuple[str, str]]:
     for attachment in _mapping(cell.get("attachments")).values():
         yield from _bundle(_mapping(attachment))
-    outputs = cell.get("outputs")
     printed = ""  # How printed text is split into outputs depends on timing.
-    for output in map(_mapping, outputs if isinstance(outputs, list) else []):
+    for output in outputs_of(cell):
         data = _mapping(output.get("data"))
         if output.get("output_type") == "stream":
             printed += _text(output.get("text"))

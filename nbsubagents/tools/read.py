@@ -23,6 +23,11 @@ MAX_LINES = 2000
 MAX_CHARS = 50_000
 LINE_WIDTH = 2000
 _SMALL_BYTES = 16_000
+_MAX_LISTED = 30
+_WHY_LEFT_OUT = (
+    "They launch agents or may show their reports, which are not evidence. Grep skips them too. "
+    "If your task depends on them, say that you could not see them"
+)
 
 
 class ReadInput(FileInput):
@@ -80,15 +85,26 @@ def _page(path: Path, args: ReadInput, stop: Event) -> _Page:
     if not documents.is_notebook(path):
         return _text_page(path, args, stop)
     try:
-        cells = notebooks.render(notebooks.parse(documents.read_bytes(path)))
+        notebook = notebooks.parse(documents.read_bytes(path))
+        cells = notebooks.render(notebook)
     except ValueError as error:
         page = _text_page(path, args, stop)
         page.notes.append(f"Shown as plain text, since it is not a notebook: {error}")
         return page
     page = _Page(documents.cells_digest(cells))
-    _fill(page, documents.cells_as_text(cells), args, stop)
-    _attach_images(page, cells)
+    withheld = notebooks.left_out(notebook)
+    if cells or not withheld:
+        _fill(page, documents.cells_as_text(cells), args, stop)
+        _attach_images(page, cells)
+    if withheld:
+        parts = "; ".join(f"{kind} of {_cells(numbers)}" for kind, numbers in withheld.items())
+        page.notes.append(f"Left out: {parts}. {_WHY_LEFT_OUT}")
     return page
+
+
+def _cells(numbers: list[int]) -> str:
+    listed, rest = ", ".join(map(str, numbers[:_MAX_LISTED])), len(numbers) - _MAX_LISTED
+    return f"cell{'s' * (len(numbers) > 1)} {listed}" + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _text_page(path: Path, args: ReadInput, stop: Event) -> _Page:

@@ -43,6 +43,7 @@ def test_the_command_copies_the_course_and_keeps_a_learners_work(project):
     folder = project / "nbsubagents-lessons"
     assert (folder / "course" / "scripts" / "08.yaml").is_file()
     assert not list(folder.rglob("__pycache__"))
+    assert not list(folder.rglob("club*"))  # the assignment's source has its solutions
     (folder / LESSONS[0].name).write_text("my work")
     (folder / LESSONS[1].name).unlink()
     assert "Added 1 of" in hand_out(str(folder)).stdout

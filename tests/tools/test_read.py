@@ -15,7 +15,7 @@ from nbsubagents.schema.errors import ToolError
 from nbsubagents.tools.base import Offer
 from nbsubagents.tools.read import Read
 from nbsubagents.tools.search import Glob, Grep
-from tests.support.files import code, make, notebook, picture, plot, printed
+from tests.support.files import code, make, notebook, picture, plot, printed, shown
 from tests.tools.calls import Hands, call
 
 
@@ -160,6 +160,27 @@ def test_a_notebook_comes_with_its_outputs_and_images(project, hands):
     ]
     assert [decoded(image).size for image in outcome.images] == [(4, 4)]
     assert hands.read("n.ipynb", limit=4).images == []
+
+
+def test_a_notebook_says_which_cells_are_left_out(project, hands):
+    cells = (
+        code("%%agent analyst\nWhich region sold most?"),
+        code("print(audit.report.text)", printed("The north.")),
+        code("audit", shown({"text/plain": "The north."}, nbsubagents={})),
+        code("1 + 1", printed("2")),
+        code("%verify audit"),
+    )
+    make(project, {"n.ipynb": notebook(*cells), "only.ipynb": notebook(cells[0])})
+    text = hands.read("n.ipynb").text
+    assert "Which region" not in text
+    assert "The north" not in text
+    assert (
+        "[Left out: the source and output of cells 1, 5; the output of cell 2; "
+        "the report card of cell 3." in text
+    )
+    only = hands.read("only.ipynb").text
+    assert "Left out: the source and output of cell 1." in only
+    assert "empty" not in only
 
 
 def test_images_past_the_limit_can_be_had_with_an_offset(project, hands):

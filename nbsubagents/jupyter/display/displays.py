@@ -12,6 +12,7 @@ from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.batch import Batch
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.report.report import Report, card_with_summary
 from nbsubagents.views.outputs import Outputs
 
 _TICK_SECONDS = 0.125
@@ -36,6 +37,7 @@ class Displays:
         for kind in (Run, Batch):
             formatter.for_type(kind, self._format)
         self.leftovers = Leftovers(shell, self.show)
+        shell.display_formatter.mimebundle_formatter.for_type(Report, card_with_summary)
         shell.events.register("pre_run_cell", self._begin_cell)
         shell.events.register("post_run_cell", self._end_cell)
 
@@ -76,10 +78,15 @@ class Displays:
         self._show_resumed()
         self.attention.end_cell()
         runs, self._in_this_cell = self._in_this_cell, []
-        # HTML cannot hold a chart that only the notebook can draw, so it follows the card.
         for run in runs:
             state = control_of(run).state
-            for chart in Outputs(state).beside_card if state.finished and self.in_kernel else ():
+            if not (state.finished and self.in_kernel):
+                continue
+            # Whoever played the model is at the last prompt, pages below the card.
+            if state.started.driver == "human" and not state.replayed:
+                Slot(self._shell).show(Subject.of(run))
+            # HTML cannot hold a chart that only the notebook can draw, so it follows the card.
+            for chart in Outputs(state).beside_card:
                 Slot(self._shell).write(chart.bundle)
 
     def _show_resumed(self) -> None:
@@ -101,7 +108,7 @@ class Displays:
             self._in_this_cell.append(subject.item)
             self._with_cards.add(subject.item)
         if not subject.live:
-            Slot(self._shell).write(subject.bundle())
+            Slot(self._shell).show(subject)
             return
         output: Output
         if not self.in_kernel:

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from nbsubagents.jupyter.display.attention import Attention
 from nbsubagents.jupyter.display.subjects import Subject
+from nbsubagents.schema.base import Json
 from nbsubagents.views.inert import visible
 from nbsubagents.views.render import fragment
 from nbsubagents.views.styles import LIVE
@@ -33,11 +34,14 @@ class Slot:
         self._id = uuid4().hex
         self._written = False
 
-    def write(self, data: Mapping[str, object]) -> None:
+    def show(self, subject: Subject, selected: str | None = None) -> None:
+        self.write(subject.bundle(selected), subject.summary())
+
+    def write(self, data: Mapping[str, object], summary: Json | None = None) -> None:
         self._publisher.publish(
             data,
             # Searches and forks know our cards by this key.
-            metadata={"nbsubagents": {}},
+            metadata={"nbsubagents": summary or {}},
             transient={"display_id": self._id},
             update=self._written,
         )
@@ -69,7 +73,7 @@ class Output:
                 self._write_last()
 
     def _write_last(self) -> None:
-        self._slot.write(self.subject.bundle())
+        self._slot.show(self.subject)
 
 
 class TerminalOutput(Output):
@@ -148,7 +152,7 @@ class WidgetOutput(Output):
 
     def _write_last(self) -> None:
         # With no widget type in it, or the reopened notebook would say "model not found".
-        self._slot.write(self.subject.bundle(self._panel.selected if self._panel else None))
+        self._slot.show(self.subject, self._panel.selected if self._panel else None)
         # A reloaded page has forgotten the slot, and sees only the widget. So the widget shows the
         # report too, and is closed when no page has it in view.
         if self._panel and self._root and self._root._view_count:  # noqa: SLF001
@@ -158,7 +162,7 @@ class WidgetOutput(Output):
 
     def _write_again(self) -> None:
         if self.ended:
-            self._slot.write(self.subject.bundle())
+            self._slot.show(self.subject)
 
     def _close_if_unseen(self, *_: object) -> None:
         if not (self._root and self._root._view_count):  # noqa: SLF001

@@ -13,6 +13,7 @@ from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.stopping import at_work_in
+from nbsubagents.schema.base import Json
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.schema.usage import Usage
@@ -20,6 +21,7 @@ from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.inert import visible
 from nbsubagents.views.render import Bundle
+from nbsubagents.views.summary import summary_of
 from nbsubagents.views.tree import Entry, Group, Progress, Tree, batch_bundle, runs_of, tree_bundle
 
 
@@ -89,6 +91,13 @@ class Subject:
             if isinstance(entry, Group)
             else card_bundle(entry)
         )
+
+    def summary(self) -> Json:
+        """What a saved card says to programs. The tree only repeats other cards, and has none."""
+        controls = [] if self.item is None else controls_of(self.item)
+        if not controls:
+            return {}
+        return summary_of([control.state for control in controls], controls[0].store.redact)
 
     def line(self) -> str:
         """Where it stands, in words that need no template."""

@@ -16,6 +16,7 @@ from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.shared_reports import Shareable
 from nbsubagents.runtime.report.cells import offer
 from nbsubagents.schema import events as ev
+from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import RunError
 from nbsubagents.schema.report import (
     Actions,
@@ -32,6 +33,7 @@ from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import ResultType
 from nbsubagents.views.card import card_bundle
 from nbsubagents.views.outputs import Displayable, Outputs
+from nbsubagents.views.summary import summary_of
 
 
 class Report(Shareable):
@@ -242,3 +244,10 @@ class Report(Shareable):
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
         return card_bundle(self._state, recheck=self._rechecked)
+
+
+def card_with_summary(report: Report) -> tuple[Mapping[str, str], Json]:
+    """A report as a notebook's output, and that output's metadata."""
+    state, redact = report._state, report._control.store.redact  # noqa: SLF001
+    summary = summary_of([state], redact, claims=report.claims)
+    return report._repr_mimebundle_(), {"nbsubagents": summary}
