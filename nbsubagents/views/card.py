@@ -120,7 +120,7 @@ class Card:
     def faults(self) -> list[Notice]:
         """The warnings that are about the report itself."""
         notices = [Notice("error", f"Not met: {failure}") for failure in self.findings.failures]
-        if self.findings.text and self._whole.used_no_tool:
+        if self.findings.text and self._whole.used_no_tool and not self.run.started.rows:
             text = "The agent used no tool: this report rests on the model's words alone."
             notices.append(Notice("warning", text))
         return notices

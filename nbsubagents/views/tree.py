@@ -80,6 +80,8 @@ def _searchable(run: RunState) -> str:
 
 def verdicts_of(run: RunState) -> str:
     """How the checks of a run that has ended came out."""
+    if (rows := len(run.started.rows)) and run.result and not run.findings.failures:
+        return f"{plural(rows, 'judgement')}, not checked"
     verdicts = words.tally(claim.verdict for claim in run.claims)
     if unchecked := run.findings.unchecked:
         verdicts.append(("unchecked", len(unchecked)))

@@ -54,6 +54,8 @@ def test_each_row_gets_its_value_on_the_inputs_index_in_one_turn_a_chunk(agents,
     assert not any(run.report.failures or run.report.unchecked for run in batch)
     assert not batch[0].report.ok  # no program has checked a judgement
     assert "judgements" in batch[0].report.text
+    assert "4 judgements, not checked" in batch._repr_mimebundle_()["text/plain"]
+    assert "used no tool" not in batch[0]._repr_mimebundle_()["text/plain"]
 
 
 def test_the_prompt_is_lean_and_has_no_tool_but_the_result(agents, model, project):
@@ -263,3 +265,18 @@ def test_bad_input_is_refused_before_anything_is_spent(agents, api, rows, option
     with pytest.raises(nbs.InputError, match=words):
         agents.spawn_each(BRIEF, rows, **options)
     assert api.requests == []
+
+
+def test_a_stored_chunk_goes_on_in_another_kernel_and_is_exported(make_agents, api, project):
+    api.on("Label", answering(kind_of), result(_2="bug"))
+    stored = label(make_agents(), notes(3))[0].id
+    run = make_agents().runs[stored]
+    run.tell("Row 2 is sarcastic.")
+    assert run.wait().value == {"1": "bug", "2": "bug", "3": "praise"}
+    run.to_notebook(project / "chunk.ipynb")
+    assert "praise" in (project / "chunk.ipynb").read_text(encoding="utf-8")
+
+
+def test_a_chunk_cannot_be_forked(agents, model):
+    with pytest.raises(nbs.InputError, match="Run its batch again"):
+        label(agents, notes(2))[0].fork("Label them as an optimist would.")

@@ -70,6 +70,8 @@ class EarlierRun:
 
     def brief_for_fork(self, text: str, options: Mapping[str, object]) -> Brief:
         """The brief of a fork that the user makes, with these options changed."""
+        if self._started.rows:
+            raise InputError("A chunk cannot be forked. Run its batch again with the new brief.")
         for option in options.keys() & _FIXED_IN_A_FORK:
             raise InputError(
                 f"A fork keeps the prompt, tools and data of its run, so not `{option}`."
