@@ -1,0 +1,1 @@
+"""Shared databases: recognising a connection, describing it, and reading from it safely."""

@@ -1,0 +1,71 @@
+"""Sends a query from the event loop, under a time limit. Cancelling the call cancels the query."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from nbsubagents.databases.base import MAX_QUERY_CHARS, Database, Frame
+from nbsubagents.schema.errors import ToolError
+
+_UNWIND_SECONDS = 2.0
+_MOST_TRACED_COLUMNS = 30
+_MOST_TYPED_NUMBERS = 100
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    frame: Frame
+    is_tracked: bool  # whether a replay can tell that the result would be the same
+    typed: dict[str, list[float]]  # the columns that come from no table, with their numbers
+
+
+def checked(database: Database, query: str) -> str:
+    """The query as it will be sent. Raises ToolError for what needs no database to refuse."""
+    if len(query) > MAX_QUERY_CHARS:
+        raise ToolError(f"The query is over the limit of {MAX_QUERY_CHARS:,} characters.")
+    if "\0" in query:  # a driver would stop reading there, and a parser would not
+        raise ToolError("The query has a null character.")
+    if not (query := query.strip().rstrip("; \t\r\n")):
+        raise ToolError("The query is empty.")
+    database.check(query)
+    return query
+
+
+async def send(database: Database, query: str, seconds: float) -> QueryResult:
+    """A driver that cannot be interrupted is left behind, on a thread that delays nothing."""
+    stop, done = threading.Event(), Future[QueryResult]()
+    done.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            done.set_result(_answer(database, query, stop))
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=work, name="nbsubagents-query", daemon=True).start()
+    answer = asyncio.wrap_future(done)
+    answer.add_done_callback(lambda ended: ended.exception())  # or asyncio would log it
+    try:
+        if (await asyncio.wait([answer], timeout=seconds))[0]:
+            return answer.result()
+        raise ToolError(f"The query ran past its limit of {seconds:g} s, and was cancelled.")
+    finally:
+        stop.set()
+        await asyncio.wait([answer], timeout=_UNWIND_SECONDS)  # so that its locks are gone
+
+
+def _answer(database: Database, query: str, stop: threading.Event) -> QueryResult:
+    from nbsubagents.databases.parsing import typed_columns
+
+    query = checked(database, query)
+    frame = database.fetch(query, stop)
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise ToolError(f"Two columns are named {repeated}. Give each a name of its own with AS.")
+    numeric = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
+    typed = {
+        name: [float(n) for n in frame[name].dropna().unique()[:_MOST_TYPED_NUMBERS]]
+        for name in typed_columns(query, database.dialect, numeric[:_MOST_TRACED_COLUMNS])
+    }
+    return QueryResult(frame, database.can_vouch_for(query), typed)
