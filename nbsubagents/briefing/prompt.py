@@ -38,6 +38,7 @@ class Opening:
     rows: str = ""  # those of a chunk, numbered
     columns: str = ""
     has_python: bool = False
+    databases: list[str] = field(default_factory=list)  # those that it can query
     roster: list[str] = field(default_factory=list)
     initial_prompt: str | None = None
     typed: bool = False
@@ -81,7 +82,11 @@ class Opening:
 
     def _terms(self) -> list[str]:
         terms = [f"Today is {date.today().isoformat()}."]
-        if self.profiles or self.item_profiles:
+        if self.databases:
+            terms.append(
+                f"Use the SQL tool for {', '.join(self.databases)}. Python has no database."
+            )
+        if {*self.profiles, *self.item_profiles} - set(self.databases):
             terms.append(
                 "Shared variables are loaded in Python under their names."
                 if self.has_python

@@ -152,10 +152,12 @@ def quoted(*parts: str) -> str:
 
 
 def as_literal(query: str) -> str:
-    """The query as a Python string, laid out as it was written where that is safe."""
+    """The query as a Python string, which means the same however it is indented."""
     is_plain = "\\" not in query and query.replace("\n", "").isprintable()
     if is_plain and "\n" not in query and '"' not in query:
         return f'"{query}"'
-    if is_plain and '"""' not in query:
+    # No quoted text may run on from one line to the next.
+    unquoted = re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "", query)
+    if is_plain and '"""' not in query and not re.search(r"""['"`$]""", unquoted):
         return f'"""\n{query}\n"""'
     return repr(query)

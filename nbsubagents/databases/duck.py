@@ -180,7 +180,7 @@ class DuckDatabase(Database):
                 for reason in refusals(tree_of(cursor, query), known, self._functions):
                     raise ToolError(ONLY_READS.format(reason))
                 cursor.execute(query)
-                size, chunks = base.ResultSize(), []
+                size, chunks = base.ResultSize(), list[Frame]()
                 while len(chunk := cursor.fetch_df_chunk()) or not chunks:
                     size.add(len(chunk), int(chunk.memory_usage(deep=True).sum()))
                     chunks.append(chunk)
@@ -211,5 +211,5 @@ def _outline(cursor: Any, name: list[str], size: str) -> TableOutline:
         f"referenced_column_names FROM duckdb_constraints() {_WHERE}",
         name,
     ).fetchall()
-    primary = next((key[1] for key in keys if key[0] == "PRIMARY KEY"), [])
+    primary = [column for key in keys if key[0] == "PRIMARY KEY" for column in key[1]]
     return TableOutline(size, columns, primary, [k[1:] for k in keys if k[0] == "FOREIGN KEY"])

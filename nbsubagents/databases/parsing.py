@@ -2,12 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
-from sqlglot.lineage import lineage
 
 from nbsubagents.schema.text import one_line
 
@@ -21,8 +20,9 @@ _READS_FILES = re.compile(
     r"|files|ndjson|xlsx)\w*|file|url|s3|glob|external_query)\s*\(|\b(utl_\w+|dbms_\w+)\s*\.|/\*M?!",
     re.IGNORECASE,
 )
-# These follow the rows, even when they name no column.
-_COUNTING = (exp.Count, exp.Sum, exp.Window, exp.Star, exp.Exists)
+# These may follow the rows, even when they name no column.
+_COUNTING = (exp.Count, exp.Sum, exp.Window, exp.Star, exp.Columns, exp.Anonymous)
+_SOURCES = (exp.From, exp.Join)
 
 
 def dialect_for(name: str) -> str:
@@ -47,18 +47,54 @@ def refusal(query: str, dialect: str) -> str:
     return ""
 
 
-def typed_columns(query: str, dialect: str, columns: Iterable[str]) -> list[str]:
+def typed_columns(query: str, dialect: str, columns: Sequence[str]) -> list[str]:
     """Those of the result's columns that come from the query's literals, and from no table."""
-    found = []
-    for column in columns:
-        try:
-            trail = list(lineage(column, query, schema=None, dialect=dialect).walk())
-        except Exception:  # sqlglot cannot follow every query, and then nothing is suspect
-            continue
-        if not any(_is_data(node.expression) for node in trail):
-            found.append(column)
-    return found
+    try:
+        tree = sqlglot.parse_one(query, read=dialect)
+        named = {cte.alias.lower(): cte for cte in tree.find_all(exp.CTE)}
+        return [name for place, name in enumerate(columns) if _is_typed(tree, name, place, named)]
+    except (sqlglot.errors.SqlglotError, RecursionError):  # the database may know more syntax
+        return []
 
 
-def _is_data(node: exp.Expr) -> bool:
-    return bool(node.find(exp.Table, exp.Placeholder, exp.Case, exp.If, *_COUNTING))
+def _is_typed(source: exp.Expr, name: str, place: int | None, named: dict[str, exp.CTE]) -> bool:
+    """Whether the source has this column, and makes it of literals. `named` come from WITH."""
+    name = name.lower()
+    if listed := [column.lower() for column in source.alias_column_names]:
+        if name not in listed:
+            return False
+        place = listed.index(name)
+    match source:
+        case exp.Values():
+            return not source.find(exp.Column, exp.Select)
+        case exp.Subquery() | exp.CTE():
+            return _is_typed(source.this, name, place, named)
+        case exp.Table() if cte := named.get(source.name.lower()):
+            others = {key: each for key, each in named.items() if each is not cte}
+            return _is_typed(cte, name, place, others)
+        case exp.SetOperation():
+            names = [column.lower() for column in source.named_selects]
+            place = names.index(name) if place is None and name in names else place
+            return all(_is_typed(side, name, place, named) for side in (source.left, source.right))
+        case exp.Select():
+            return _selects_typed(source, name, place, named)
+    return False
+
+
+def _selects_typed(
+    select: exp.Select, name: str, place: int | None, named: dict[str, exp.CTE]
+) -> bool:
+    sources = [part.this for part in select.iter_expressions() if isinstance(part, _SOURCES)]
+
+    def comes_typed(column: str, table: str = "") -> bool:
+        within = (each for each in sources if table.lower() in ("", each.alias_or_name.lower()))
+        return any(_is_typed(each, column, None, named) for each in within)
+
+    made = [each for each in select.selects if each.alias_or_name.lower() == name]
+    if place is not None and not select.is_star:
+        made = select.selects[place : place + 1]
+    if not made:
+        return select.is_star and comes_typed(name)
+    if made[0].find(exp.Table, *_COUNTING):
+        return False
+    return all(comes_typed(column.name, column.table) for column in made[0].find_all(exp.Column))

@@ -4,12 +4,12 @@ import asyncio
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from math import isfinite
 
 from nbsubagents.databases.base import MAX_QUERY_CHARS, Database, Frame
 from nbsubagents.schema.errors import ToolError
 
 _UNWIND_SECONDS = 2.0
-_MOST_TRACED_COLUMNS = 30
 _MOST_TYPED_NUMBERS = 100
 
 
@@ -63,9 +63,9 @@ def _answer(database: Database, query: str, stop: threading.Event) -> QueryResul
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise ToolError(f"Two columns are named {repeated}. Give each a name of its own with AS.")
-    numeric = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
     typed = {
-        name: [float(n) for n in frame[name].dropna().unique()[:_MOST_TYPED_NUMBERS]]
-        for name in typed_columns(query, database.dialect, numeric[:_MOST_TRACED_COLUMNS])
+        name: [float(n) for n in frame[name].dropna().unique()[:_MOST_TYPED_NUMBERS] if isfinite(n)]
+        for name in typed_columns(query, database.dialect, list(frame.columns))
+        if frame[name].dtype.kind in "iuf"
     }
     return QueryResult(frame, database.can_vouch_for(query), typed)

@@ -103,7 +103,9 @@ class ServerDatabase(Database):
     def check(self, query: str) -> None:
         # Where a server and the parser disagree on quotes or comments, a statement could hide.
         if ";" in query:
-            reason = "it has a semicolon, which may start a second statement (for text, use its code)"
+            reason = (
+                "it has a semicolon, which may start a second statement (for text, use its code)"
+            )
             raise ToolError(ONLY_READS.format(reason))
         if reason := parsing.refusal(query, self.dialect):
             raise ToolError(ONLY_READS.format(reason))

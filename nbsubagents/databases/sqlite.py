@@ -137,7 +137,9 @@ class SqliteDatabase(Database):
         with closing(self._connect()) as own:
             found: Outline = {}
             for schema in ["temp", *(s for s in self._files if s != _TEMPORARY)]:
-                listed = f"SELECT name, type FROM {_catalog(schema)} WHERE type IN ('table', 'view')"
+                listed = (
+                    f"SELECT name, type FROM {_catalog(schema)} WHERE type IN ('table', 'view')"
+                )
                 for name, kind in sorted(own.execute(listed)):
                     shown = name if schema in ("main", "temp") else f"{schema}.{name}"
                     if not name.startswith("sqlite_"):

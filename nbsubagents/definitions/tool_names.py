@@ -14,6 +14,7 @@ TOOL_POOL = (
     *("WebSearch", "WebFetch", "Agent", "SendMessage", "TaskStop", "Skill"),
 )
 ALWAYS_PRESENT = ("Claim", "Result")
+SQL = "SQL"  # comes with Python whenever a database is shared, so no list needs to name it
 MAX_LIST_CHARS = 30_000
 
 _RETIRED = {"Task": "Agent", "LS": "Glob", "MultiEdit": "Edit", "NotebookRead": "Read"}
@@ -25,7 +26,7 @@ _CLAUDE_CODE_ONLY = (
     "TaskList TaskOutput TaskUpdate TodoRead TodoWrite ToolSearch WaitForMcpServers Workflow"
 )
 _CANONICAL = {
-    **{fold(name): name for name in (*TOOL_POOL, *ALWAYS_PRESENT, *_CLAUDE_CODE_ONLY.split())},
+    **{fold(name): name for name in (*TOOL_POOL, *ALWAYS_PRESENT, SQL, *_CLAUDE_CODE_ONLY.split())},
     **{fold(old): new for old, new in _RETIRED.items()},
 }
 
@@ -50,7 +51,7 @@ def is_known(name: str) -> bool:
 
 
 def is_available(name: str) -> bool:
-    return name in TOOL_POOL or name in ALWAYS_PRESENT or is_mcp(name)
+    return name in TOOL_POOL or name in (*ALWAYS_PRESENT, SQL) or is_mcp(name)
 
 
 def nearest_tool(name: str) -> str | None:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from nbsubagents.definitions.rule_syntax import fits_command, split_rule
 from nbsubagents.definitions.tool_names import (
     ALWAYS_PRESENT,
+    SQL,
     TOOL_POOL,
     is_available,
     is_known,
@@ -42,6 +43,8 @@ class Toolset:
         return not self.names and not any(self.allows(entry) for entry in entries)
 
     def allows(self, name: str) -> bool:
+        if name == SQL:
+            return "Python" in self.names and not _covers(self.mcp_denied, SQL)
         if not is_mcp(name):
             return name in self.names or name in ALWAYS_PRESENT
         return not _covers(self.mcp_denied, name) and all(

@@ -68,5 +68,6 @@ def cannot_copy(name: str, error: Exception) -> InputError:
     reason = one_line(str(error), 200).rstrip(".") or type(error).__name__
     return InputError(
         f"Cannot share {name!r}: it cannot be copied to another process ({reason}). "
-        "Share the data itself, or reach a connection through a function in --extra-tools."
+        "Share the data itself, a sqlite3 or DuckDB connection or a SQLAlchemy engine, "
+        "or give the agent a function in --extra-tools."
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,12 +12,14 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.question import Question
-from nbsubagents.schema.recipe import Recipe
+from nbsubagents.schema.recipe import Recipe, SentQuery
 from nbsubagents.schema.report import Actions, Claim, Findings, Status, Verdict
 from nbsubagents.schema.text import estimate_tokens, one_line
 from nbsubagents.schema.usage import Usage
 
-_MAIN_INPUTS = ("command", "file_path", "notebook_path", "pattern", "description", "text", "code")
+_MAIN_INPUTS = (
+    *("command", "file_path", "notebook_path", "pattern", "description", "text", "code", "query"),
+)
 
 
 def text_of(blocks: list[Json]) -> str:
@@ -272,9 +275,30 @@ class RunState:
 
     @property
     def recorded_values(self) -> dict[str, ev.StoredValue]:
-        """What the user's tools returned, anywhere in this run's tree."""
+        """What the user's tools and the queries returned, anywhere in this run's tree."""
         results = [call.result for call in self.tree_calls() if call.result]
         return {name: value for result in results for name, value in result.recorded.items()}
+
+    @property
+    def queries(self) -> list[SentQuery]:
+        """The queries that were answered, anywhere in this run's tree."""
+        return [effects.query for effects in self.tree_effects() if effects.query]
+
+    def queries_named_in(self, code: str) -> list[SentQuery]:
+        """The latest query behind each variable that a claim's code names."""
+        latest, words = {query.into: query for query in self.queries}, re.findall(r"\w+", code)
+        return [query for name, query in latest.items() if name in words]
+
+    @property
+    def copied_variables(self) -> list[str]:
+        """The shared variables that a worker had copies of, which is all but the databases."""
+        return [v.name for v in self.shared if v.name.isidentifier() and not v.database]
+
+    @property
+    def untracked_databases(self) -> list[str]:
+        """Those of which a replay cannot tell whether they would answer as they did."""
+        names = [v.name for v in self.shared if v.database == "untracked"]
+        return sorted({*names, *(q.connection for q in self.queries if not q.is_tracked)})
 
     def tree_effects(self) -> list[Effects]:
         return [c.result.effects for c in self.tree_calls() if c.result and c.result.effects]

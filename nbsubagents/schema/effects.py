@@ -4,6 +4,7 @@ from typing import Literal
 
 from nbsubagents.schema.base import Json, Record
 from nbsubagents.schema.outputs import OutputFile, Shown
+from nbsubagents.schema.recipe import SentQuery
 
 # What a digest is of. The last three go by a name, in place of a path.
 Aspect = Literal[
@@ -60,6 +61,7 @@ class Effects(Record):
     changes: list[FileRead] = []  # each file as the call left it
     searches: list[Search] = []
     command: Command | None = None
+    query: SentQuery | None = None
     # Code ran outside the sandbox, so it may have changed files that are not listed.
     unconfined: bool = False
     # An input that replay cannot check.

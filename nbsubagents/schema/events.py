@@ -24,6 +24,8 @@ Trim = Literal["thinking", "older_images", "images", "older_results", "calls", "
 class SharedVariable(Record):
     name: str
     digest: Digest
+    # For a database: whether its digest is of all its data, or only tells it from others.
+    database: Literal["tracked", "untracked"] | None = None
 
 
 class StoredValue(Record):
@@ -171,7 +173,7 @@ class ToolFinished(BaseEvent):
     content: list[Json]  # text and image blocks, as the model got them
     outcome: Literal["ok", "error", "denied"] = "ok"
     effects: Effects | None = None
-    recorded: dict[str, StoredValue] = {}  # a user tool's result, by its name in Python
+    recorded: dict[str, StoredValue] = {}  # a user tool's or a query's result, by its name
 
 
 class Claimed(BaseEvent):

@@ -13,12 +13,36 @@ from nbsubagents.schema.text import digest
 Kind = Literal["number", "truth", "text", "date", "duration", "list", "table", "chart", "nothing"]
 
 
+class SentQuery(Record):
+    """A query that a shared database answered."""
+
+    connection: str  # the name under which the database was shared
+    sql: str
+    into: str  # the agent's variable for the result
+    result: str = ""  # the name of the recorded result, which a worker copies into that variable
+    code: str  # a statement that gets the same variable from the user's connection
+    is_tracked: bool = False  # whether the database's fingerprint covers all that it depends on
+    typed: dict[str, list[float]] = {}  # the columns that come from no table, with their numbers
+
+    @property
+    def steps(self) -> list["Step"]:
+        """What a worker runs in its place. A worker never reaches the database."""
+        copying = f"{self.into} = pd.DataFrame({self.result}, copy=True)"
+        return [Step(code="import pandas as pd"), Step(code=copying, query=self)]
+
+
 class Step(Record):
     """One top-level statement that the agent ran."""
 
     code: str
     # It raised when the agent ran it, and is kept for what it had done by then.
     may_fail: bool = False
+    query: SentQuery | None = None  # the query that it stands for
+
+    @property
+    def as_written(self) -> str:
+        """The step for a reader, and for the user's own kernel."""
+        return self.query.code if self.query else self.code
 
 
 class Recipe(Record):
@@ -28,15 +52,15 @@ class Recipe(Record):
 
     @property
     def id(self) -> str:
-        return digest(self.model_dump())
+        return digest(self.model_dump(exclude_none=True))
 
     def code(self, places: Iterable[int] | None = None) -> str:
         """The steps at these places, or all of them, as a script."""
         chosen = range(len(self.steps)) if places is None else set(places)
         return "\n".join(
-            f"try:\n{textwrap.indent(step.code, '    ')}\nexcept Exception:\n    pass"
+            f"try:\n{textwrap.indent(step.as_written, '    ')}\nexcept Exception:\n    pass"
             if step.may_fail
-            else step.code
+            else step.as_written
             for place, step in enumerate(self.steps)
             if place in chosen
         )

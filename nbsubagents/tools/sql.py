@@ -59,7 +59,9 @@ class Sql(Tool[SqlInput]):
         if not (into.isidentifier() and into.isascii()) or keyword.iskeyword(into):
             raise ToolError("`into` must be the name of a Python variable, in ASCII.")
         if into in self._shared or into == "pd" or into.startswith("_") or len(into) > 100:
-            raise ToolError(f"The name {one_line(into, 40)} is not free. Choose another for `into`.")
+            raise ToolError(
+                f"The name {one_line(into, 40)} is not free. Choose another for `into`."
+            )
         if args.connection is None and len(names) > 1:
             raise ToolError(f"Say in `connection` which database to ask: {', '.join(names)}.")
         if (connection := args.connection or names[0]) not in names:

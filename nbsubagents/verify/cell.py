@@ -31,9 +31,9 @@ def evidence_cell(claims: Sequence[Claim], run: RunState) -> str:
     """Asserts for the reproduced claims. The others are named in comments, and never run."""
     held = [claim for claim in claims if claim.figures and claim.verdict is Verdict.REPRODUCED]
     blocks = [
-        f"{_heading(claim)}\n{_check(claim)}".rstrip() for claim in claims if claim not in held
+        f"{_heading(claim)}\n{_check(claim, run)}".rstrip() for claim in claims if claim not in held
     ]
-    shared = [variable.name for variable in run.shared if variable.name.isidentifier()]
+    shared = run.copied_variables
     for number, recipe_id in enumerate(dict.fromkeys(claim.evidence.recipe for claim in held), 1):
         own = [claim for claim in held if claim.evidence.recipe == recipe_id]
         checks = [
@@ -57,12 +57,14 @@ def _heading(claim: Claim) -> str:
     return _comment(f"{claim.number}. {claim.text}")
 
 
-def _check(claim: Claim) -> str:
+def _check(claim: Claim, run: RunState) -> str:
     evidence = claim.evidence
     if claim.verdict is not Verdict.REPRODUCED:
         return _comment(f"Not asserted, since it is {claim.verdict}. {claim.detail}")
     if evidence.code is not None:
-        return _computation(f"claim_{abs(claim.number)}", evidence.code, _stated(claim))
+        queries = [query.code for query in run.queries_named_in(evidence.code)]
+        code = "\n".join([*queries, evidence.code])
+        return _computation(f"claim_{abs(claim.number)}", code, _stated(claim))
     if evidence.command is not None:
         return _comment(f"To check it, run: {evidence.command}")
     observed = claim.observed if isinstance(claim.observed, dict) else {}

@@ -14,7 +14,10 @@ def function_around(name: str, recipe: Recipe, checks: list[str], shared: Collec
     """The recipe and its checks in a function that works on copies of the shared variables."""
     tree = ast.parse(recipe.code())
     stars = [s for s in tree.body if isinstance(s, ast.ImportFrom) and _must_be_on_top(s)]
-    steps = [_in_a_function(recipe.code([place])) for place in range(len(recipe.steps))]
+    steps = [
+        step.as_written if step.query else _in_a_function(recipe.code([place]))
+        for place, step in enumerate(recipe.steps)
+    ]
     body = "\n\n".join(filter(None, ["\n".join(filter(None, steps)), *checks]))
     words = set(re.findall(r"\w+", body))
     copies = ", ".join(f"{each}=deepcopy({each})" for each in shared if each in words)

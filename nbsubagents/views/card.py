@@ -171,6 +171,10 @@ class Card:
         if untracked := self.run.untracked:
             kinds = ", ".join(untracked)
             text += f" It had inputs that cannot be tracked ({kinds}); --fresh runs it again."
+        for name in self.run.untracked_databases:
+            text += f" The database {name} was not asked again, and may answer otherwise now."
+        if self.run.untracked_databases and self.claims:
+            text += " %verify sends the queries again."
         return text
 
     @property

@@ -32,8 +32,8 @@ _ENDED_THE_WORKER = re.compile(r"^\[(Python |The code ran past).*\]\Z", re.MULTI
 
 
 def notebook_text(state: RunState) -> str:
-    shared = [variable.name for variable in state.shared if variable.name.isidentifier()]
-    cells = [v4.new_markdown_cell(_introduction(state, shared))]
+    shared = state.copied_variables
+    cells = [v4.new_markdown_cell(_introduction(state))]
     if setup := _setup(state, shared):
         cells.append(v4.new_code_cell(setup))
     answers, done = each_answer(state) or [state], 0
@@ -92,7 +92,7 @@ def _sources(cells: list[Any]) -> str:
     return digest([cell.source for cell in cells if cell.source.strip()])
 
 
-def _introduction(state: RunState, shared: list[str]) -> str:
+def _introduction(state: RunState) -> str:
     started = state.started
     parts = [
         f"# {escape_markdown(state.label)}",
@@ -100,7 +100,7 @@ def _introduction(state: RunState, shared: list[str]) -> str:
         code_block(started.brief),
         "The code below was written by the agent, and here it runs with no sandbox. Read it first.",
     ]
-    if shared:
+    if shared := [variable.name for variable in state.shared if variable.name.isidentifier()]:
         parts.append(f"Before you run it, define: {', '.join(f'`{name}`' for name in shared)}.")
     return "\n\n".join(parts)
 
@@ -112,6 +112,7 @@ def _setup(state: RunState, shared: list[str]) -> str:
         lines += [_COPYING, f"_as_shared = _copies({{{kept}}})"]
     lines += output_folder_for(str([call.input.get("code") for call in state.calls.values()]))
     results = [call.result for call in state.tree_calls() if call.result]
+    results = [result for result in results if not (result.effects and result.effects.query)]
     if recorded := [name for result in results for name in result.recorded if name.isidentifier()]:
         lines += ["import nbsubagents", "", f"_run = nbsubagents.Subagents().runs[{state.id!r}]"]
         lines += [f"{name} = _run.take({name!r})" for name in recorded]
@@ -134,8 +135,10 @@ def _cells_for(event: ev.Event, state: RunState) -> list[Any]:
 
 
 def _call_cell(call: Call) -> Any:
-    """Only Python that really ran becomes code: running the notebook edits and launches nothing."""
+    """Only Python and SQL that ran become code: the notebook edits and launches nothing."""
     result, code = call.result, call.input.get("code")
+    if result and result.effects and (query := result.effects.query):
+        return v4.new_code_cell(f"import pandas as pd\n\n{query.code}\n{query.into}")
     ran = call.tool == "Python" and result is not None and result.effects is not None
     if result and ran and not _ENDED_THE_WORKER.search(call.output):
         outputs = [v4.new_output("stream", name="stdout", text=call.output)]

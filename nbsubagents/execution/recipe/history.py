@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nbsubagents.execution.worker import Execution
 from nbsubagents.schema import events as ev
-from nbsubagents.schema.recipe import Recipe, Step
+from nbsubagents.schema.recipe import Recipe, SentQuery, Step
 from nbsubagents.schema.text import encodable
 
 # The end of a call closes pyplot's figures, as the end of a cell does. A script has to say so.
@@ -36,6 +36,13 @@ class CodeHistory:
             imports = (step.code for step in self.steps if step.code.startswith("import "))
             has_pyplot = any("matplotlib.pyplot as plt" in code for code in imports)
             self.steps += [_CLOSE_FIGURES] if has_pyplot else [_IMPORT_PYPLOT, _CLOSE_FIGURES]
+
+    def add_query(self, query: SentQuery, execution: Execution) -> None:
+        """Record the call that gave a worker the result of a query."""
+        if execution.state_lost or execution.first:
+            self.clear()
+        if not execution.failed:
+            self.steps += query.steps
 
     def recipe(self) -> Recipe:
         """Every step that can be run again."""

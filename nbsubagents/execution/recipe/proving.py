@@ -12,6 +12,7 @@ from nbsubagents.execution.recipe.history import CodeHistory
 from nbsubagents.execution.recipe.outcome import Ending, Evaluated, Fresh, Live, Rerun, Table
 from nbsubagents.execution.recipe.slicing import Slicer
 from nbsubagents.execution.recipe.typed import Rebuilt, TypedFinder
+from nbsubagents.execution.recipe.typed_queries import typed_in_queries
 from nbsubagents.schema.recipe import Computed, Proof, Recipe, Step
 from nbsubagents.schema.text import one_line
 
@@ -154,7 +155,7 @@ class _Prover:
         if any(retry.is_rebuilt for retry in retries):
             for place, ending in zip(everything, found.steps, strict=False):
                 if ending.error:  # and the values came out right all the same
-                    self._steps[place] = Step(code=self._steps[place].code, may_fail=True)
+                    self._steps[place] = self._steps[place].model_copy(update={"may_fail": True})
 
     async def _run(self, cases: list[_Case], places: list[int], traced: bool) -> Rerun:
         position = {place: index for index, place in enumerate(places)}
@@ -242,6 +243,7 @@ class _Prover:
         given = {name for found in self._outcomes for name in found.given}
         finder = TypedFinder(self._steps, self._changed, given, rebuilt, self._fresh)
         reasons = await finder.reasons(self._timeout)
+        reasons |= await typed_in_queries(self._steps, rebuilt, self._fresh, self._timeout)
         for case in self._open():
             if reason := reasons.get(case.expression):
                 update = {"fault": "typed", "reason": reason}
@@ -268,7 +270,7 @@ class _Prover:
         return _computed(case.live).model_copy(update=update)
 
     def _quote(self, place: int) -> str:
-        lines = self._steps[place].code.splitlines()
+        lines = self._steps[place].as_written.splitlines()
         return one_line(next((line for line in lines if not line.startswith("#")), ""), 80)
 
 

@@ -47,7 +47,9 @@ def _has_moved(before: list[float], after: list[float]) -> bool:
 
 def _numbers(found: Evaluated) -> list[float]:
     value = found.value
-    rows = value.rows if isinstance(value, Table) else [value if isinstance(value, list) else [value]]
+    rows = (
+        value.rows if isinstance(value, Table) else [value if isinstance(value, list) else [value]]
+    )
     cells = (cell for row in rows for cell in row)
     return [cell for cell in cells if isinstance(cell, int | float) and not isinstance(cell, bool)]
 

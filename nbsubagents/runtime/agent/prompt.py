@@ -142,6 +142,7 @@ def opening(spec: AgentSpec, tool_names: list[str]) -> Opening:
         terms.notebook = spec.notebook.text
         terms.notebook_plots = list(map(_plot_block, spec.notebook.plots))
     terms.has_python = "Python" in tool_names
+    terms.databases = list(spec.data.databases) if "SQL" in tool_names else []
     terms.roster = list(spec.siblings) if "SendMessage" in tool_names else []
     terms.initial_prompt = None if spec.parent else definition.initial_prompt
     return terms

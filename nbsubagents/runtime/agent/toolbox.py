@@ -25,12 +25,13 @@ from nbsubagents.tools.result import Result
 from nbsubagents.tools.row_result import RowResult
 from nbsubagents.tools.search import Glob, Grep
 from nbsubagents.tools.skill import SkillTool
+from nbsubagents.tools.sql import Sql
 from nbsubagents.tools.user import UserTool
 from nbsubagents.tools.web import WEB_TOOLS, web_spec
 from nbsubagents.verify.checker import ClaimChecker
 
 _FORK = "A copy of you, with everything that you have read so far. It needs only a short brief."
-_KINDS: list[type[Tool[Any]]] = [Read, Grep, Glob, Write, Edit, NotebookEdit, Bash, Python]
+_KINDS: list[type[Tool[Any]]] = [Read, Grep, Glob, Write, Edit, NotebookEdit, Bash, Python, Sql]
 _KINDS += [AgentTool, SendMessage, TaskStop, SkillTool]
 _BUILT_IN = {kind.name: kind for kind in _KINDS}
 
@@ -81,7 +82,7 @@ class Toolbox:
         result: Result | RowResult | None,
     ) -> None:
         """Build the tools for a run, and connect to its MCP servers."""
-        scope, names = self._spec.scope, self._offer.tool_names
+        scope, data, names = self._spec.scope, self._spec.data, self._offer.tool_names
         ledger = {
             seen.path: seen.digest
             for call in control.state.calls.values()
@@ -95,6 +96,7 @@ class Toolbox:
             Glob(scope),
             Bash(session.place, can_write=self._spec.can_write, keep_files=session.keep_files),
             Python(session.execute, session.confinement),
+            Sql(data.databases, data.profiles, session.receive, self._offer.python_seconds),
             AgentTool(children),
             SendMessage(children),
             TaskStop(children),
@@ -130,10 +132,14 @@ class Toolbox:
 
     def _names(self) -> list[str]:
         spec, launch = self._spec, self._launch
-        names = [*spec.toolset.names, *self._for_memory]
+        names = [*spec.toolset.names, *self._for_memory, *(["SQL"] if spec.data.databases else [])]
         for name in names:
             if self._policy.hides(name):
                 self.withheld[name] = "a deny rule names it."
+        if "SQL" in names and ("Python" not in names or "Python" in self.withheld):
+            self.withheld["SQL"] = "its results go to Python, which this agent lacks."
+        elif "SQL" in names and not spec.toolset.allows("SQL"):
+            self.withheld["SQL"] = "disallowedTools names it."
         if "Agent" in names and spec.depth >= launch.max_depth:
             self.withheld["Agent"] = f"max_depth is {launch.max_depth}."
         delegates = "Agent" in names and "Agent" not in self.withheld

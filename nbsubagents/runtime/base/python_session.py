@@ -37,11 +37,14 @@ from nbsubagents.schema.base import Json
 from nbsubagents.schema.effects import Effects
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.outputs import OutputFile
-from nbsubagents.schema.recipe import Proof, Recipe
+from nbsubagents.schema.recipe import Proof, Recipe, SentQuery
 from nbsubagents.schema.text import digest, one_line
 from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
+_UNSTORABLE = (
+    "A column of the result has a type that cannot be stored. Cast it to text or a number."
+)
 _EXPORT_SECONDS_WHEN_STOPPED = 1.0
 Keeping = tuple[Hashable, object] | None
 
@@ -256,6 +259,8 @@ class PythonSession:
     async def observe(self, code: str) -> Json:
         """Run a claim's code in a fresh process. What it looked at is under "effects"."""
         await self._load_recorded()
+        steps = [step for query in self._state.queries_named_in(code) for step in query.steps]
+        code = "\n".join([*(step.code for step in steps), code])
         if isinstance(self._worker, RemoteWorker):
             seen = await self._worker.observe(code, self._seconds)
         else:
@@ -282,6 +287,36 @@ class PythonSession:
         name = next(n for i in count(1) if (n := f"{stem}_{i}{suffix}") not in taken)
         self._recorded[name] = stored
         return name, stored
+
+    async def receive(
+        self, query: SentQuery, frame: object
+    ) -> tuple[SentQuery, ev.StoredValue, str]:
+        """Store the result of a query, and make it a variable. Also gives news of the worker."""
+        if sum(len(data) for _, data in self._loaded.values()) > KEPT_BYTES:
+            raise ToolError(
+                f"This run's results have passed {KEPT_BYTES // 10**6} MB, which is all that it "
+                "may keep. Go on with the variables that you have."
+            )
+        if not (recorded := await self.record("_sql", frame)):
+            raise ToolError(_UNSTORABLE)
+        query = query.model_copy(update={"result": recorded[0]})
+        async with self._busy:
+            await self._take_seat()
+            await self._load_recorded()
+            code = "\n".join(step.code for step in query.steps)
+            execution = await self._worker.run(code, self._seconds)
+            self._history.add_query(query, execution)
+        if execution.failed:
+            raise ToolError(f"Python could not take the result.\n{execution.output}")
+        news, self._vacated = f"[{notice('worker_gone')}]" * self._vacated, False
+        return query, recorded[1], news or execution.output
+
+    async def replace_result(self, query: SentQuery, frame: object) -> None:
+        """Have fresh reruns use this frame, in place of what the query gave at the time."""
+        try:
+            self._loaded[query.result] = await asyncio.to_thread(values.encode, frame)
+        except TypeError:
+            raise ToolError(_UNSTORABLE) from None
 
     async def _load_recorded(self) -> None:
         for name in self._recorded.keys() - self._loaded.keys():

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nbsubagents.briefing.profile import profile
+from nbsubagents.databases.base import Database
+from nbsubagents.databases.description import describe
+from nbsubagents.databases.opening import is_connection
 from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.execution.snapshot import Snapshots
 from nbsubagents.runtime.base.remembered import GONE, Remembered
+from nbsubagents.runtime.base.shared_databases import RememberedDatabase, reopened
 from nbsubagents.runtime.base.shared_reports import split_off_reports
 from nbsubagents.schema.errors import InputError
+from nbsubagents.schema.events import SharedVariable
 
 __all__ = ["GONE", "SharedData", "Variable", "capture"]
 
@@ -22,10 +27,26 @@ class Variable:
     digest: str
     value: Callable[[], object] = lambda: GONE
 
+    @property
+    def record(self) -> SharedVariable:
+        """What a journal keeps of it."""
+        if not isinstance(self.value, RememberedDatabase):
+            return SharedVariable(name=self.name, digest=self.digest)
+        is_tracked = self.value.is_tracked
+        return SharedVariable(
+            name=self.name, digest=self.digest, database="tracked" if is_tracked else "untracked"
+        )
+
 
 def capture(values: Mapping[str, object]) -> list[Variable]:
-    remembered = [Remembered(name, value) for name, value in values.items()]
-    return [Variable(value.name, value.digest, value) for value in remembered]
+    return [_captured(name, value) for name, value in values.items()]
+
+
+def _captured(name: str, value: object) -> Variable:
+    remembered = (
+        RememberedDatabase(name, value) if is_connection(value) else Remembered(name, value)
+    )
+    return Variable(name, remembered.digest, remembered)
 
 
 class SharedData:
@@ -37,6 +58,12 @@ class SharedData:
         self.variables = variables
         self.reports = dict(reports)  # earlier work, which is only text
         self.paths: dict[str, Path] = {}
+        # These stay in the kernel, and have no snapshot.
+        self.databases: dict[str, Database] = {
+            v.name: database
+            for v in variables
+            if isinstance(v.value, RememberedDatabase) and (database := v.value.claim())
+        }
         self.profiles: dict[str, str] = {}
         self.missing: list[str] = []  # those that `recover` could not find
         self._snapshots = snapshots
@@ -60,6 +87,7 @@ class SharedData:
         """The same data for a child, which ends before its parent and so holds nothing itself."""
         data = SharedData(self._snapshots, self.variables, self.reports)
         data.paths, data.profiles = self.paths, self.profiles
+        data.databases = dict(self.databases)
         return data
 
     def describe(self) -> None:
@@ -76,6 +104,8 @@ class SharedData:
     def recover(self, namespace: Mapping[str, object]) -> None:
         """Find each variable as it was shared: in a snapshot, or still unchanged in the kernel."""
         for variable in self.variables:
+            if self._recover_database(variable, namespace):
+                continue
             if path := self._snapshots.find(variable.digest):
                 self._keep(variable, path)
                 digest, text = self._snapshots.profiles.get(variable.name, ("", ""))
@@ -88,13 +118,25 @@ class SharedData:
             else:
                 self.missing.append(variable.name)
 
+    def _recover_database(self, variable: Variable, namespace: Mapping[str, object]) -> bool:
+        name, digest = variable.name, variable.digest
+        found = self.databases.get(name) or reopened(
+            name, digest, variable.value(), namespace.get(name)
+        )
+        if found:
+            self.databases[name] = found
+            self._describe(variable, GONE)
+        return found is not None
+
     def release(self) -> None:
+        self.databases.clear()
         self._pins.clear()
         while self._held:
             self._snapshots.release(self._held.pop())
 
     def _hold(self, variable: Variable, value: object) -> None:
-        self._keep(variable, self._snapshots.hold(variable.name, value, variable.digest))
+        if variable.name not in self.databases:
+            self._keep(variable, self._snapshots.hold(variable.name, value, variable.digest))
         self._describe(variable, value)
 
     def _keep(self, variable: Variable, path: Path) -> None:
@@ -103,7 +145,10 @@ class SharedData:
 
     def _describe(self, variable: Variable, value: object) -> None:
         if (key := (variable.name, variable.digest)) not in self._known_profiles:
-            self._known_profiles[key] = profile(variable.name, value)
+            name, database = variable.name, self.databases.get(variable.name)
+            self._known_profiles[key] = (
+                describe(name, database) if database else profile(name, value)
+            )
         self.profiles[variable.name] = self._known_profiles[key]
         self._snapshots.profiles[variable.name] = (variable.digest, self._known_profiles[key])
 

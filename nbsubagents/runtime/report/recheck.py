@@ -4,9 +4,13 @@ import asyncio
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
+from nbsubagents.databases.querying import send
 from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.git import worktree as worktrees
+from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.approval import Denied
@@ -19,8 +23,11 @@ from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.brief import check_share, make_brief
-from nbsubagents.schema.errors import InputError, unknown
+from nbsubagents.schema.errors import InputError, ToolError, unknown
+from nbsubagents.schema.recipe import SentQuery
 from nbsubagents.schema.report import Claim, Recheck
+from nbsubagents.schema.text import one_line
+from nbsubagents.tools.sql import sql_access, sql_preview
 from nbsubagents.verify.bound import judge_again
 from nbsubagents.verify.checker import ClaimChecker
 from nbsubagents.verify.findings import no_longer_backed, with_cautions
@@ -60,7 +67,7 @@ def recheck(
         return Recheck(
             claims,
             no_longer_backed(claims, state),
-            [_checked_on(sources), *_not_checked(state, code)],
+            [_checked_on(sources), *_remarks(state, code)],
             time.time(),
         )
     finally:
@@ -73,6 +80,13 @@ def code_behind(state: RunState) -> str:
     parts += [recipe.code() for recipe in state.recipes_of(state.claims)]
     parts += ["\n".join(f.expression for f in claim.figures) for claim in state.claims]
     return "\n\n".join(filter(None, parts))
+
+
+def _queries_behind(state: RunState) -> list[SentQuery]:
+    steps = [step for recipe in state.recipes_of(state.claims) for step in recipe.steps]
+    queries = [step.query for step in steps if step.query]
+    queries += [q for c in state.claims for q in state.queries_named_in(c.evidence.code or "")]
+    return list({query.result: query for query in queries}.values())
 
 
 def _present_value(variable: Variable, given: Mapping[str, object]) -> object:
@@ -103,8 +117,10 @@ def _checked_on(sources: list[str]) -> str:
     return f"Checked again, with no model call, on {', '.join([*sources, 'the present files'])}."
 
 
-def _not_checked(state: RunState, code: str) -> Iterator[str]:
-    """Sentences on the evidence that is as old as the report."""
+def _remarks(state: RunState, code: str) -> Iterator[str]:
+    """Sentences on which evidence is new, and which is as old as the report."""
+    if count := len(_queries_behind(state)):
+        yield "Its query was sent again." if count == 1 else f"Its {count} queries were sent again."
     if old := [f"`{name}`" for name in state.recorded_values if name in re.findall(r"\w+", code)]:
         yield f"Your tools were not called again: {', '.join(old)} is what they gave at the time."
     if any(claim.evidence.command for claim in state.claims):
@@ -121,16 +137,18 @@ async def _recheck(
         scope = launch.guarded(launch.moved_to(worktree, scope))
     sandboxed = (await asyncio.to_thread(sandbox_status)).available
     session = PythonSession(launch.resources, state, launch.store, scope, data, sandboxed=sandboxed)
+    policy = launch.policy.for_agent(None, scope, can_write=False, memory=None)
     # Stored code may be someone else's, so it needs the same permission as any agent's.
     if code:
         access = Access("Python", "execute", {"code": code}, confinement=session.confinement)
-        policy = launch.policy.for_agent(None, scope, can_write=False, memory=None)
         try:
             await launch.approver.permit(state, policy, access, lambda: (code, "python"))
         except Denied as denial:
             raise InputError(f"The claims' code was not run. {denial}") from None
     checker = ClaimChecker(state, scope, session.observe, control.users_words)
     try:
+        for query in _queries_behind(state):
+            await _send_again(query, launch, policy, state, data, session)
         again = {c.number: await checker.recheck(c) for c in state.claims if not c.figures}
         for recipe_id in dict.fromkeys(c.evidence.recipe for c in state.claims if c.figures):
             bound = [c for c in state.claims if c.figures and c.evidence.recipe == recipe_id]
@@ -138,6 +156,31 @@ async def _recheck(
         return [again[claim.number] for claim in state.claims]
     finally:
         await session.close()
+
+
+async def _send_again(
+    query: SentQuery,
+    launch: Launch,
+    policy: Policy,
+    state: RunState,
+    data: SharedData,
+    session: PythonSession,
+) -> None:
+    """A stored query passes the same guards as a new one. Without its answer nothing is checked."""
+    name = query.connection
+    if (database := data.databases.get(name)) is None:
+        raise InputError(f"`{name}` was a database, and is not one now.")
+    access = replace(sql_access(database), input={"query": query.sql, "connection": name})
+    try:
+        showing = partial(sql_preview, name, database, query.sql)
+        await launch.approver.permit(state, policy, access, showing)
+        answer = await send(database, query.sql, launch.settings.python_timeout)
+        await session.replace_result(query, answer.frame)
+    except (Denied, ToolError) as error:
+        raise InputError(
+            f"Nothing was checked, because `{name}` did not answer “{one_line(query.sql, 80)}”. "
+            f"{error}"
+        ) from None
 
 
 async def _recheck_bound(

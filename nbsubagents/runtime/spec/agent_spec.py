@@ -119,6 +119,8 @@ class AgentSpec:
         names = [check_function(function) for function in brief.extra_tools]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Two extra tools are named {twice[0]!r}.")
+        if "SQL" in names and data.databases:
+            raise InputError("The tool name 'SQL' is taken while a database is shared.")
         choice = launch.models.choose(brief.model, definition, parent.choice if parent else None)
         result_type = None if brief.returns is None else ResultType(brief.returns)
         depth = parent.depth + 1 if parent else 1
@@ -236,6 +238,11 @@ class AgentSpec:
             *([] if self.parent else launch.policy.warnings),
             *self.policy.warnings,
             *self.project.preloaded_skills(definition)[1],
+            *(
+                f"The database {name} {note}."
+                for name, database in self.data.databases.items()
+                for note in ([] if self.parent else database.notes)
+            ),
         ]
         return list(dict.fromkeys(found))
 
@@ -294,7 +301,7 @@ class AgentSpec:
             narrowed=launch.brief.tools,
             permission_mode=self.policy.mode,
             guarded=bool(self.definition.hooks),
-            shared=[ev.SharedVariable(name=v.name, digest=v.digest) for v in self.data.variables],
+            shared=[variable.record for variable in self.data.variables],
             reports=None if self.fills_blanks else list(self.data.reports) or None,
             limits=self.limits,
             returns=self.result_type.schema if self.result_type else None,

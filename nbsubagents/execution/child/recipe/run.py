@@ -69,7 +69,9 @@ class _Rerun:
         clock = Clock(self._job["seconds"])
         steps = [self._run_step(place, clock) for place in range(len(self._job["steps"]))]
         evaluator = _Evaluator(self._namespace, clock, self._unloaded)
-        evaluator.originals = {name: read for name, read in readers.items() if name in self._words}
+        # The result of a query has a private name, and is no table that the user knows.
+        named = [name for name in readers if name in self._words and not name.startswith("_sql_")]
+        evaluator.originals = {name: readers[name] for name in named}
         values = []
         for piece, expression in enumerate(self._job["expressions"], len(steps)):
             with self._watching(expression):
