@@ -37,7 +37,8 @@ class Rule:
 
     def names(self, tool: str) -> bool:
         """`Read` stands for every reader, `Edit` for every writer, a server for its tools."""
-        if self.tool in (tool, f"{tool}__*"):
+        # `sql` is not respelled when it is parsed, since a user's function may have that name.
+        if self.tool in (tool, f"{tool}__*") or self.tool.upper() == tool == "SQL":
             return True
         if "*" in self.tool:
             return fnmatchcase(tool, self.tool)

@@ -11,6 +11,7 @@ from importlib import import_module
 from types import ModuleType
 
 from nbsubagents.briefing.lint import lint
+from nbsubagents.databases.opening import is_connection
 from nbsubagents.execution.fingerprint import fingerprint, refuse_unreachable
 from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
@@ -236,12 +237,12 @@ def for_item(common: AgentSpec, key: object, item: object) -> AgentSpec:
 
 
 def data_variables() -> list[str]:
-    """The names of the user's tables, arrays and models."""
+    """The names of the user's tables, arrays, models and databases."""
     return [
         name
         for name, value in frontend.current().variables().items()
         if not isinstance(value, ModuleType | type)
-        and (hasattr(type(value), "shape") or hasattr(type(value), "fit"))
+        and (hasattr(type(value), "shape") or hasattr(type(value), "fit") or is_connection(value))
     ]
 
 

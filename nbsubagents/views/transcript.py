@@ -73,7 +73,7 @@ def _message(who: str, text: str) -> TranscriptLine:
 
 
 def _call(call: Call) -> TranscriptLine:
-    code = call.input.get({"Python": "code", "Bash": "command"}.get(call.tool, ""))
+    code = call.input.get({"Python": "code", "Bash": "command", "SQL": "query"}.get(call.tool, ""))
     return TranscriptLine(
         who=call.tool,
         summary=call.summary.removeprefix(call.tool)[1:-1],

@@ -61,11 +61,15 @@ def history_of(events: Sequence[ev.Event]) -> Recipe:
             break
     # A killed kernel does not record this, nor did the first release. The calls that ran without
     # an error come close.
-    succeeded = {e.call for e in events if isinstance(e, ev.ToolFinished) and e.outcome == "ok"}
     blocks = [block for e in events if isinstance(e, ev.Replied) for block in e.content]
-    calls = [b["input"] for b in blocks if b.get("name") == "Python" and b.get("id") in succeeded]
-    statements = (text for call in calls for text in _statements(str(call.get("code"))))
-    return Recipe(steps=[*recorded, *(Step(code=text) for text in statements)])
+    code = {b.get("id"): str(b["input"].get("code")) for b in blocks if b.get("name") == "Python"}
+    steps = list(recorded)
+    for result in (e for e in events if isinstance(e, ev.ToolFinished) and e.outcome == "ok"):
+        if result.effects and result.effects.query:
+            steps += result.effects.query.steps
+        elif result.call in code:
+            steps += [Step(code=text) for text in _statements(code[result.call])]
+    return Recipe(steps=steps)
 
 
 def parse(code: str) -> ast.Module:

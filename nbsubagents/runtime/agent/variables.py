@@ -55,7 +55,7 @@ class Variables:
     async def restore(self, permit: Callable[[str], Awaitable[None]] | None) -> None:
         """`permit` raises `Denied` unless the code may run. Without Python it is None."""
         state, session = self._control.state, self._session
-        if not any(call.tool in ("Python", "Bash") for call in state.calls.values()):
+        if not any(call.tool in ("Python", "Bash", "SQL") for call in state.calls.values()):
             return
         history = history_of(state.events)
         plan = await asyncio.to_thread(
