@@ -20,6 +20,12 @@ _READS_FILES = re.compile(
     r"|files|ndjson|xlsx)\w*|file|url|s3|glob|external_query)\s*\(|\b(utl_\w+|dbms_\w+)\s*\.|/\*M?!",
     re.IGNORECASE,
 )
+# SQL Server needs nothing between two statements, and sqlglot takes such a word for an alias.
+_STARTS_STATEMENT = re.compile(
+    r"(?<![a-z_\[])(insert|update|delete|merge|truncate|create|alter|drop|grant|revoke|deny|exec"
+    r"|execute|commit|rollback|backup|restore|dbcc|kill|shutdown|reconfigure|use|set|waitfor)\b",
+    re.IGNORECASE,
+)
 # These may follow the rows, even when they name no column.
 _COUNTING = (exp.Count, exp.Sum, exp.Window, exp.Star, exp.Columns, exp.Anonymous)
 _SOURCES = (exp.From, exp.Join)
@@ -42,6 +48,8 @@ def refusal(query: str, dialect: str) -> str:
         return "it would write or lock"
     if not isinstance(tree, exp.Query | exp.Values):
         return "it is not a query"
+    if dialect == "tsql" and (found := _STARTS_STATEMENT.search(query)):
+        return f"{found[0]} may start a second statement"
     if found := _READS_FILES.search(query):
         return f"{found[0].rstrip('(. ')} may reach outside the database"
     return ""

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from math import isfinite
 
 from nbsubagents.databases.base import MAX_QUERY_CHARS, Database, Frame
+from nbsubagents.execution import values
 from nbsubagents.schema.errors import ToolError
+from nbsubagents.schema.text import one_line
 
 _UNWIND_SECONDS = 2.0
 _MOST_TYPED_NUMBERS = 100
@@ -53,6 +55,18 @@ async def send(database: Database, query: str, seconds: float) -> QueryResult:
     finally:
         stop.set()
         await asyncio.wait([answer], timeout=_UNWIND_SECONDS)  # so that its locks are gone
+
+
+def unstorable(frame: Frame) -> ToolError:
+    """Names the columns of a result that a worker cannot be given."""
+    names = []
+    for name in frame.columns:
+        try:
+            values.encode(frame[[name]])
+        except TypeError:
+            names.append(name)
+    what = one_line(", ".join(names), 500) or "the result"
+    return ToolError(f"Python cannot be given the values of {what}. Cast them to text or numbers.")
 
 
 def _answer(database: Database, query: str, stop: threading.Event) -> QueryResult:

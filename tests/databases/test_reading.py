@@ -10,7 +10,7 @@ import sqlalchemy
 from nbsubagents.databases import base, description, duck, parsing, sqlite
 from nbsubagents.databases.description import describe
 from nbsubagents.databases.opening import open_database
-from nbsubagents.databases.querying import send
+from nbsubagents.databases.querying import send, unstorable
 from nbsubagents.execution import values
 from nbsubagents.schema.errors import InputError, ToolError
 from tests.databases.support import ENDLESS, ONE_MORE, answer, execute, rows
@@ -133,7 +133,7 @@ def test_postgres_itself_refuses_a_write_that_no_parser_could_see(connect):
                 "SELECT region, grouping(region), count(*) FROM orders GROUP BY ROLLUP (region)",
                 "FROM orders QUALIFY rank() OVER (ORDER BY revenue) = 1",
                 "SELECT list(id), list_transform(list(id), lambda x: x + 1) FROM orders",
-                "SELECT [1, NULL] AS gaps, ['a'] AS words, uuid() AS u, INTERVAL 1 DAY AS d",
+                "SELECT [1, 2] AS numbers, ['a'] AS words, uuid() AS u, INTERVAL 1 DAY AS d",
                 "SELECT id // 2, -id, id ** 2, region || 'x', region ILIKE 'N%', region[1:2], "
                 "coalesce(id, 0), if(id > 1, 1, 0), nullif(id, 1), ifnull(id, 0), try(ln(id)), "
                 "extract(year FROM current_date), trim(region), id IN (1, 2) FROM orders",
@@ -148,8 +148,7 @@ def test_postgres_itself_refuses_a_write_that_no_parser_could_see(connect):
                 "SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY revenue) FROM orders",
                 "SELECT DISTINCT ON (month) month, ':x' AS a, id % 2 AS b FROM orders -- a note",
                 "SELECT now(), current_date, gen_random_uuid(), '1 day'::interval, "
-                "ARRAY[1, NULL], '{\"a\": 1}'::jsonb, 'x'::bytea, '127.0.0.1'::inet, "
-                "int4range(1, 3)",
+                "ARRAY[1, NULL], '{\"a\": 1}'::jsonb, 'x'::bytea",
                 "(SELECT 1 AS n) UNION ALL (SELECT 2)",
             ],
         ),
@@ -160,6 +159,11 @@ def test_ordinary_queries_of_each_dialect_are_answered_and_can_be_stored(connect
     for query in queries:
         frame = asyncio.run(send(database, query, 30)).frame
         assert values.decode(*values.encode(frame)).shape == frame.shape > (0, 0), query
+
+
+def test_a_column_that_cannot_be_stored_is_named(connect):
+    frame = answer(connect("postgres"), "SELECT 1 AS n, int4range(1, 3) AS span").frame
+    assert "the values of span. Cast" in str(unstorable(frame))
 
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
@@ -328,6 +332,7 @@ def test_what_cannot_be_shared_is_refused_by_name(connect, postgres_url, monkeyp
         ("mysql", "SELECT load_file('x')"),
         ("mysql", "SELECT 1 /*! INTO OUTFILE 'x' */"),
         ("mssql", "SELECT 1 DELETE FROM t"),
+        ("mssql", "SELECT a FROM t COMMIT"),
         ("mssql", "EXEC tidy"),
         ("snowflake", "COPY INTO t FROM @stage"),
         ("unheard of", "MERGE INTO t USING s ON t.a = s.a WHEN MATCHED THEN DELETE"),

@@ -14,6 +14,7 @@ import sqlalchemy
 
 import nbsubagents as nbs
 from nbsubagents.databases.opening import open_database
+from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.runtime.base import frontend
 from tests.databases.support import ENDLESS, ONE_MORE, SHOP, execute, sql
 from tests.safety.support import User, delegate, kind, notes, offered, outcomes, outputs, python
@@ -120,7 +121,8 @@ def test_stop_cancels_the_query(spawn, db):
         time.sleep(0.01)
     time.sleep(0.3)
     run.stop()
-    assert run.wait().status == "stopped"
+    with pytest.raises(nbs.RunError, match="You stopped it"):
+        run.wait()
     while is_querying():  # it would never end by itself
         time.sleep(0.01)
 
@@ -153,6 +155,7 @@ def test_the_tool_comes_with_a_database_and_python_unless_it_is_denied(
         "its results go to Python": {"tools": "Read"},
         "disallowedTools names it": {"agent": kind("Python", disallowed_tools="SQL")},
         "a deny rule names it": {"on": make_agents(deny="SQL")},
+        "withheld: a deny rule": {"on": make_agents(deny="sql")},
     }
     for reason, options in cases.items():
         run = spawn(db, "Done.", brief=f"Explain {reason}.", **options)
@@ -192,10 +195,57 @@ def test_a_child_queries_and_its_parent_takes_over_the_figure(spawn, api, connec
 def test_a_batch_shares_one_database_or_has_one_for_each_item(agents, api, connect):
     api.on("Total", [sql(BY_MONTH, "totals")], "It is [240]`=totals.total[1]`.")
     common = {"share": {"db": connect("duckdb")}, "allow": "Python"}
-    one = agents.spawn_each([1, 2], "Total it.", "analyst", **common)
+    one = agents.spawn_each("Total it.", [1, 2], "analyst", **common)
     each = {"a": connect("sqlite"), "b": connect("sqlite file")}
-    many = agents.spawn_each(each, "Total them.", "analyst", allow="Python")
+    many = agents.spawn_each("Total them.", each, "analyst", allow="Python")
     assert [run.wait().ok for run in (*one, *many)] == [True] * 4
+
+
+def test_a_follow_up_has_the_results_and_may_bring_a_database(spawn, api, connect, make_agents):
+    db, first = connect("sqlite"), ([sql(BY_MONTH, "totals")], "It is [240]`=totals.total[1]`.")
+    count = [sql("SELECT count(*) AS n FROM orders", connection="more")]
+    api.on_last("And now?", count, "It is [50]`=totals.total[0] / found.n[0]`.")
+    spawn(db, *first, on=(earlier := make_agents())).wait()
+    earlier.close()
+    run = spawn(db, *first, on=make_agents())
+    report = run.tell("And now?", share={"more": (more := connect("duckdb"))}).wait()
+    assert report.ok
+    assert "rebuilt" in notes(run)
+    assert "more: DuckDB database, 2 tables" in json.dumps(api.requests[-1]["messages"])
+    exec(report.to_cell(), {"db": db, "more": more})
+    assert "Its 2 queries were sent again." in card(report.verify())
+
+    # A killed kernel leaves no history, and the queries are then found in the calls.
+    events = [event for event in run._state.events if event.type != "finished"]
+    assert [s.query.into for s in history_of(events).steps if s.query] == ["totals", "found"]
+    (plain := spawn(1, "Done.", brief="Say so.")).wait()
+    with pytest.raises(nbs.InputError, match="began without the SQL tool"):
+        plain.tell("And now?", share={"more": more})
+
+
+def test_a_follow_up_is_not_replayed_after_its_database_changed(spawn, api, connect, make_agents):
+    db = connect("sqlite")
+    api.on_last("How many?", [sql("SELECT count(*) AS n FROM orders")], "Counted.")
+
+    def study(*between):
+        (run := spawn(db, "Ready.", on=make_agents())).wait()
+        execute(db, *between)
+        run.tell("How many?").wait()
+        return outputs(run)[-1][-1], len(api.requests), notes(run)
+
+    assert study()[:2] == study()[:2] == ("6", 3)
+    count, requests, said = study(ONE_MORE)
+    assert (count, requests) == ("7", 5)
+    assert "not replayed: the database db changed" in said
+
+
+def test_a_replication_and_a_fork_ask_the_database_themselves(spawn, api, connect):
+    march = sql("SELECT sum(revenue) AS total FROM orders WHERE month = 3")
+    api.on_last("[#1", [march], "[#1]`=found.total[0]`")
+    api.on_last("Once more.", [march], "It is [240]`=found.total[0]`.")
+    run = spawn(connect("duckdb"), WORK, "March had [240]`=totals.total[1]`.", replicate=True)
+    assert [each.outcome for each in run.wait().replication.figures] == ["agreed"]
+    assert run.fork("Once more.").wait().ok
 
 
 def test_a_claims_code_can_use_a_result(spawn, connect):

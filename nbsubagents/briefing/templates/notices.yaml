@@ -48,4 +48,5 @@ shared_report: >-
   unless you compute it from the data and bind it yourself. You may quote one without brackets if
   you say whose it is: the reader sees it marked as unchecked.
 now_shared: The user has shared that too. It is loaded in Python under its name.
+now_sql: The user has shared that database too. Name it in the `connection` of the SQL tool.
 now_described: The user has shared that too. You have no Python tool, so you see only its profile.

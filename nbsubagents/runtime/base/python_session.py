@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from nbsubagents.briefing.messages import notice
+from nbsubagents.databases.querying import unstorable
 from nbsubagents.execution import values
 from nbsubagents.execution.child.data.values import overwrite
 from nbsubagents.execution.child.recipe.whole import WHOLE
@@ -42,9 +43,6 @@ from nbsubagents.schema.text import digest, one_line
 from nbsubagents.verify.evidence.sources import is_admissible
 
 KEPT_BYTES = 256_000_000
-_UNSTORABLE = (
-    "A column of the result has a type that cannot be stored. Cast it to text or a number."
-)
 _EXPORT_SECONDS_WHEN_STOPPED = 1.0
 Keeping = tuple[Hashable, object] | None
 
@@ -298,7 +296,7 @@ class PythonSession:
                 "may keep. Go on with the variables that you have."
             )
         if not (recorded := await self.record("_sql", frame)):
-            raise ToolError(_UNSTORABLE)
+            raise await asyncio.to_thread(unstorable, frame)
         query = query.model_copy(update={"result": recorded[0]})
         async with self._busy:
             await self._take_seat()
@@ -316,7 +314,7 @@ class PythonSession:
         try:
             self._loaded[query.result] = await asyncio.to_thread(values.encode, frame)
         except TypeError:
-            raise ToolError(_UNSTORABLE) from None
+            raise await asyncio.to_thread(unstorable, frame) from None
 
     async def _load_recorded(self) -> None:
         for name in self._recorded.keys() - self._loaded.keys():

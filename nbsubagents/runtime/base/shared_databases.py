@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from nbsubagents.databases.base import Database
+from nbsubagents.databases.description import describe
 from nbsubagents.databases.opening import is_connection, open_database
 from nbsubagents.runtime.base.remembered import GONE
 from nbsubagents.schema.errors import InputError
@@ -14,6 +15,7 @@ class RememberedDatabase:
     """Call it for the user's connection, which is GONE once they have let go of it."""
 
     def __init__(self, name: str, connection: object) -> None:
+        self._name = name
         self._unclaimed: Database | None = open_database(name, connection)
         self._opened = weakref.ref(self._unclaimed)
         self.digest, self.is_tracked = self._unclaimed.digest, self._unclaimed.is_tracked
@@ -25,6 +27,16 @@ class RememberedDatabase:
 
     def __call__(self) -> object:
         return GONE if (connection := self._connection()) is None else connection
+
+    def profile(self) -> str:
+        return describe(self._name, self._opened() or open_database(self._name, self()))
+
+    def has_changed(self) -> bool:
+        """Whether the connection is still open, and no longer has the data that was shared."""
+        with suppress(InputError):
+            if is_connection(connection := self()):
+                return open_database(self._name, connection).digest != self.digest
+        return False
 
     def claim(self) -> Database | None:
         """The database as it was opened, for as long as one of the callers holds on to it."""

@@ -10,6 +10,8 @@ from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.shared_data import Variable
+from nbsubagents.runtime.base.shared_databases import RememberedDatabase
 from nbsubagents.runtime.replay.acceptance import objections
 from nbsubagents.runtime.replay.lookup import Miss, changed_inputs
 from nbsubagents.runtime.spec.follow_up import FollowUp
@@ -43,6 +45,8 @@ def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resour
     # The launch has checked the inputs of its own branch.
     if journal is not control.journal and (reasons := outdated(journal, control, resources)):
         return Miss(reasons)
+    if reasons := _changed_databases(stage, variables):
+        return Miss(reasons)
     if brief := control.brief:
         # The answer is judged in a copy, so that a refusal leaves the run as it is.
         trial = Journal.open(control.store, journal.state.id)
@@ -53,6 +57,20 @@ def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resour
     journal.advance(count=len(stage))
     control.variables, control.replayed_tells = variables, len(shown) + 1
     return None
+
+
+def _changed_databases(stage: list[ev.Event], variables: list[Variable]) -> list[str]:
+    """A database has no snapshot, so a cell between two questions can change the second answer."""
+    effects = (e.effects for e in stage if isinstance(e, ev.ToolFinished) and e.effects)
+    asked = {each.query.connection for each in effects if each.query and each.query.is_tracked}
+    has_children = any(isinstance(event, ev.Spawned) for event in stage)
+    return [
+        f"the database {v.name} changed"
+        for v in variables
+        if isinstance(v.value, RememberedDatabase)
+        and (v.name in asked or has_children)
+        and v.value.has_changed()
+    ]
 
 
 def outdated(journal: Journal, control: RunControl, resources: Resources) -> list[str]:

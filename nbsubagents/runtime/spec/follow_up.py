@@ -9,6 +9,7 @@ from nbsubagents.models.base import Model
 from nbsubagents.models.credentials import redact
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.shared_data import Variable, capture
+from nbsubagents.runtime.base.shared_databases import RememberedDatabase
 from nbsubagents.runtime.base.shared_reports import split_off_reports
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import MAX_BRIEF_CHARS, check_share
@@ -58,6 +59,11 @@ class FollowUp:
                 )
             if name in own and name not in had:
                 raise InputError(f"{state.label} has a variable `{name}` of its own. {remedy}")
+            if name not in had and variable.record.database and not _has_sql(control):
+                raise InputError(
+                    f"{state.label} began without the SQL tool, and a run's tools never change. "
+                    f"Launch a new run, and share both `{name}` and this run with it."
+                )
             if name not in had and control.is_at_work:
                 raise InputError(
                     f"{state.label} is at work, and can be given `{name}` only when it has ended. "
@@ -75,8 +81,12 @@ class FollowUp:
         said = [notice("result_again")] if control.state.result else []
         said += self._reports.values()
         had = {variable.name for variable in control.variables}
-        if new := [name for name in self.values if name not in had]:
-            said += [variable_text(name, profile(name, self.values[name])) for name in new]
+        new = [variable for variable in self.variables if variable.name not in had]
+        for variable in new:
+            if isinstance(variable.value, RememberedDatabase):
+                said += [variable_text(variable.name, variable.value.profile()), notice("now_sql")]
+        if copied := [variable.name for variable in new if not variable.record.database]:
+            said += [variable_text(name, profile(name, self.values[name])) for name in copied]
             has_python = "Python" in control.state.started.tool_names
             said.append(notice("now_shared" if has_python else "now_described"))
         said.append(f"{notice('from_user')}\n{self.text}")
@@ -92,5 +102,10 @@ class FollowUp:
 
     def _digests(self) -> tuple[list[ev.SharedVariable] | None, dict[str, str] | None]:
         by_name = sorted(self.variables, key=lambda variable: variable.name)
-        shared = [ev.SharedVariable(name=v.name, digest=v.digest) for v in by_name]
+        shared = [variable.record for variable in by_name]
         return shared or None, {name: digest(text) for name, text in self._reports.items()} or None
+
+
+def _has_sql(control: RunControl) -> bool:
+    prompt = control.state.prompt
+    return prompt is not None and any(tool["name"] == "SQL" for tool in prompt.tools)
