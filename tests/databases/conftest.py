@@ -48,6 +48,6 @@ def connect(request, project):
         each.dispose() if isinstance(each, sqlalchemy.Engine) else each.close()
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture
 def db(request, connect):
     return connect(request.param)

@@ -1,10 +1,13 @@
 import asyncio
 
+import pytest
 import sqlalchemy
 
 from nbsubagents.databases.opening import open_database
 from nbsubagents.databases.querying import send
 from tests.support.api import call
+
+each_product = pytest.mark.parametrize("db", ["sqlite", "duckdb", "postgres"], indirect=True)
 
 SHOP = (
     "CREATE TABLE regions (name TEXT PRIMARY KEY)",

@@ -13,7 +13,7 @@ from nbsubagents.databases.opening import open_database
 from nbsubagents.databases.querying import send, unstorable
 from nbsubagents.execution import values
 from nbsubagents.schema.errors import InputError, ToolError
-from tests.databases.support import ENDLESS, ONE_MORE, answer, execute, rows
+from tests.databases.support import ENDLESS, ONE_MORE, answer, each_product, execute, rows
 from tests.support.postgres import PASSWORD
 
 EVERY_KIND = ["sqlite", "sqlite file", "sqlite engine", "duckdb", "duckdb file", "postgres"]
@@ -179,6 +179,7 @@ def test_the_code_of_a_query_gives_the_frame_that_the_agent_had(connect, kind):
         pd.testing.assert_frame_equal(asyncio.run(send(database, query, 30)).frame, theirs)
 
 
+@each_product
 def test_a_result_past_a_limit_is_refused_and_an_endless_query_is_cancelled(db, monkeypatch):
     endless_rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9000) "
     endless_rows += "SELECT a.i FROM n a, n b"
@@ -257,6 +258,7 @@ def test_the_users_sqlite_factories_do_not_matter(connect):
     assert rows(db, "SELECT min(name) FROM regions") == [["north"]]
 
 
+@each_product
 def test_the_profile_has_tables_columns_and_keys_within_its_size(db):
     profile = describe("db", open_database("db", db))
     assert profile.splitlines()[0].endswith("database, 2 tables")

@@ -16,7 +16,7 @@ import nbsubagents as nbs
 from nbsubagents.databases.opening import open_database
 from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.runtime.base import frontend
-from tests.databases.support import ENDLESS, ONE_MORE, SHOP, execute, sql
+from tests.databases.support import ENDLESS, ONE_MORE, SHOP, each_product, execute, sql
 from tests.safety.support import User, delegate, kind, notes, offered, outcomes, outputs, python
 from tests.support.api import call
 from tests.support.cards import card
@@ -41,6 +41,11 @@ def spawn(agents, api):
     return launch
 
 
+@pytest.mark.parametrize(
+    "db",
+    ["sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("duckdb", "postgres"))],
+    indirect=True,
+)
 def test_a_query_is_evidence_that_can_be_run_and_sent_again(spawn, api, db, project):
     run = spawn(db, WORK, ANSWER, make=["change"])
     report = run.wait()
@@ -82,6 +87,7 @@ def test_a_local_database_is_replayed_only_while_it_is_the_same(spawn, api, conn
     assert "the variable db changed" in card(spawn(rebuilt, WORK, ANSWER).wait())
 
 
+@pytest.mark.slow
 def test_a_replay_does_not_ask_a_server_and_says_so_and_no_password_leaves_the_kernel(
     spawn, api, connect, project, home
 ):
@@ -112,6 +118,7 @@ def test_a_figure_typed_into_a_query_proves_nothing(spawn, api, connect):
     assert "typed into a query" in report.figures[1].detail
 
 
+@each_product
 def test_stop_cancels_the_query(spawn, db):
     def is_querying():
         return any(thread.name == "nbsubagents-query" for thread in threading.enumerate())
@@ -166,6 +173,7 @@ def test_the_tool_comes_with_a_database_and_python_unless_it_is_denied(
     assert "SQL" not in offered(api.requests[-1])
 
 
+@pytest.mark.slow
 def test_each_query_asks_first_where_read_only_cannot_be_enforced(spawn, connect, monkeypatch):
     db = connect("postgres")
     monkeypatch.setattr(db.dialect, "name", "unheard-of")
@@ -181,6 +189,7 @@ def test_each_query_asks_first_where_read_only_cannot_be_enforced(spawn, connect
     assert report.verify(allow="SQL").ok
 
 
+@pytest.mark.slow
 def test_a_child_queries_and_its_parent_takes_over_the_figure(spawn, api, connect):
     db = connect("sqlite")
     api.on_last("Add it up.", WORK, ANSWER)
@@ -192,6 +201,7 @@ def test_a_child_queries_and_its_parent_takes_over_the_figure(spawn, api, connec
     assert report.verify().figures[0].value == 250
 
 
+@pytest.mark.slow
 def test_a_batch_shares_one_database_or_has_one_for_each_item(agents, api, connect):
     api.on("Total", [sql(BY_MONTH, "totals")], "It is [240]`=totals.total[1]`.")
     common = {"share": {"db": connect("duckdb")}, "allow": "Python"}
@@ -201,13 +211,14 @@ def test_a_batch_shares_one_database_or_has_one_for_each_item(agents, api, conne
     assert [run.wait().ok for run in (*one, *many)] == [True] * 4
 
 
+@pytest.mark.slow
 def test_a_follow_up_has_the_results_and_may_bring_a_database(spawn, api, connect, make_agents):
-    db, first = connect("sqlite"), ([sql(BY_MONTH, "totals")], "It is [240]`=totals.total[1]`.")
+    db, turns = connect("sqlite"), [[sql(BY_MONTH, "totals")], "It is [240]`=totals.total[1]`."]
     count = [sql("SELECT count(*) AS n FROM orders", connection="more")]
-    api.on_last("And now?", count, "It is [50]`=totals.total[0] / found.n[0]`.")
-    spawn(db, *first, on=(earlier := make_agents())).wait()
+    turns += [count, "It is [50]`=totals.total[0] / found.n[0]`."]
+    spawn(db, *turns, on=(earlier := make_agents())).wait()
     earlier.close()
-    run = spawn(db, *first, on=make_agents())
+    run = spawn(db, *turns, on=make_agents())
     report = run.tell("And now?", share={"more": (more := connect("duckdb"))}).wait()
     assert report.ok
     assert "rebuilt" in notes(run)
@@ -223,12 +234,13 @@ def test_a_follow_up_has_the_results_and_may_bring_a_database(spawn, api, connec
         plain.tell("And now?", share={"more": more})
 
 
+@pytest.mark.slow
 def test_a_follow_up_is_not_replayed_after_its_database_changed(spawn, api, connect, make_agents):
     db = connect("sqlite")
-    api.on_last("How many?", [sql("SELECT count(*) AS n FROM orders")], "Counted.")
+    turns = "Ready.", [sql("SELECT count(*) AS n FROM orders")], "Counted."
 
     def study(*between):
-        (run := spawn(db, "Ready.", on=make_agents())).wait()
+        (run := spawn(db, *turns, on=make_agents())).wait()
         execute(db, *between)
         run.tell("How many?").wait()
         return outputs(run)[-1][-1], len(api.requests), notes(run)
@@ -239,6 +251,7 @@ def test_a_follow_up_is_not_replayed_after_its_database_changed(spawn, api, conn
     assert "not replayed: the database db changed" in said
 
 
+@pytest.mark.slow
 def test_a_replication_and_a_fork_ask_the_database_themselves(spawn, api, connect):
     march = sql("SELECT sum(revenue) AS total FROM orders WHERE month = 3")
     api.on_last("[#1", [march], "[#1]`=found.total[0]`")
@@ -248,6 +261,7 @@ def test_a_replication_and_a_fork_ask_the_database_themselves(spawn, api, connec
     assert run.fork("Once more.").wait().ok
 
 
+@pytest.mark.slow
 def test_a_claims_code_can_use_a_result(spawn, connect):
     db = connect("sqlite")
     claim = call("Claim", text="March had 240.", code="totals.total[1]")
@@ -270,6 +284,7 @@ def test_an_ended_run_keeps_neither_the_connection_nor_a_copy(spawn, connect, ho
 
 
 @pytest.mark.kernel
+@pytest.mark.slow
 def test_spawn_reads_the_default_sqlite_connection_while_the_notebook_goes_on(api, project):
     api.on("Explain", WORK, ANSWER)
     with closing(Kernel(project)) as kernel:

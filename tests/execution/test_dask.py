@@ -7,8 +7,10 @@ import os
 import pickle
 import re
 import signal
+import sqlite3
 import threading
 from collections import Counter
+from contextlib import closing
 
 import cloudpickle
 import numpy as np
@@ -20,6 +22,7 @@ from nbsubagents.execution.dask import cluster as link
 from nbsubagents.execution.dask.worker import RemoteWorker
 from nbsubagents.files.scope import Scope
 from nbsubagents.runtime.base import background
+from tests.databases.support import ONE_MORE, SHOP, execute, sql
 from tests.models.waiting import is_alive, until
 from tests.support.api import Turn, call, last_message
 
@@ -152,6 +155,16 @@ def test_code_and_claims_run_on_the_cluster_under_the_users_rules(
     agents.close()
     assert not busy(client)
     assert not files_in(caches)
+
+
+def test_the_result_of_a_query_goes_to_the_cluster_and_the_database_stays(agents, api):
+    with closing(sqlite3.connect(":memory:")) as db:
+        execute(db, *SHOP)
+        api.on("go", [sql("SELECT count(*) AS n FROM orders")], "We have [6]`=found.n[0]`.")
+        report = remote(agents, share={"db": db}).wait()
+        assert report.ok
+        execute(db, ONE_MORE)
+        assert report.verify().figures[0].value == 7
 
 
 def test_a_snapshot_goes_to_each_machine_once(agents, api, sent, client, monkeypatch):
