@@ -31,6 +31,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._accounts: dict[Place, Account] = {}
+        self.unanswered = 0  # calls that were given up before the endpoint reported any tokens
 
     @property
     def accounts(self) -> dict[Place, Account]:

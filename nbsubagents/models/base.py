@@ -58,8 +58,8 @@ class Listener(Protocol):
 
     def wrote(self, text: str) -> None: ...
 
-    def broke_off(self, usage: Usage) -> None:
-        """The reply was cancelled after this much had been billed."""
+    def broke_off(self, usage: Usage | None) -> None:
+        """The call was given up after this much had been billed, or before any was reported."""
 
     async def ask(self, question: Question) -> str: ...
 

@@ -46,13 +46,14 @@ class Connection:
             reply.content = wire.with_own_keys(reply.content, body["tools"])
             return reply
         except asyncio.CancelledError:
-            if accumulator.counts:
-                listener.broke_off(price.usage(accumulator.counts))
+            listener.broke_off(price.usage(accumulator.counts) if accumulator.counts else None)
             raise
         except (ModelError, anthropic.AnthropicError, TimeoutError) as cause:
             error = self._explain(cause, body["model"])
             if accumulator.counts:
                 error.usage = price.usage(accumulator.counts)
+            elif isinstance(cause, TimeoutError | anthropic.APITimeoutError):
+                listener.broke_off(None)
             raise error from None
 
     async def _receive(self, body: Json, accumulator: Accumulator) -> None:

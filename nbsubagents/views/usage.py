@@ -95,6 +95,11 @@ def usage_bundle(ledger: Ledger, entries: Sequence[Entry]) -> Bundle:
             f"{plural(cut_off, 'call')} broke off in mid-reply. The endpoint may bill more output "
             "than it had reported by then."
         )
+    if ledger.unanswered:
+        notes.append(
+            f"The total leaves out {plural(ledger.unanswered, 'call')} that ended before the "
+            "endpoint had reported any tokens. It may bill those that reached it."
+        )
     rows = [
         ["· " * depth + line.label, line.kind, *line.figures(as_stored=line.is_replayed)]
         for line, depth in lines

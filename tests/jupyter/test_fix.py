@@ -1,6 +1,7 @@
 """`%fix` and the insertion of cells, in a real kernel, on the SDK over HTTP."""
 
 import json
+import re
 import sys
 import xml.etree.ElementTree
 
@@ -63,6 +64,21 @@ def test_a_cell_that_failed_before_the_extension_was_loaded_is_known(kernel):
         assert "before_loading" in kernel.first_preview
     else:
         assert "No cell has failed" in kernel.first_preview
+
+
+def test_usage_counts_a_fix_and_a_follow_up_once_each(kernel, server):
+    def calls():
+        totals = re.findall(r"(?m)^Total +(\d+)", kernel.ok("%agents usage").text)
+        return sum(map(int, totals))
+
+    server.on("rate.real_part", answer("rate.real"))
+    counted, sent = calls(), len(server.requests)
+    kernel.ok("%agent --name priced Name a price.")
+    for _ in range(2):
+        kernel.run("rate.real_part")
+        kernel.ok("%fix")
+        kernel.ok("%%ask priced\nAnd another?", cell_id="asking")
+    assert calls() - counted == len(server.requests) - sent == 3
 
 
 @pytest.mark.slow

@@ -182,6 +182,16 @@ def test_a_resumed_child_of_a_finished_lead_is_listed_awaited_and_stopped(agents
     assert (lead.status, child.status, child.error) == ("done", "stopped", "You stopped it.")
 
 
+def test_a_call_that_is_stopped_before_any_reply_is_owned_up_to(agents, api):
+    released = threading.Event()
+    api.on("Sort", lambda _: released.wait(60) and "Sorted.")
+    run = agents.spawn("Sort it.")
+    api.wait_for(1)
+    run.stop()
+    released.set()
+    assert usage_lines(agents)[-1].startswith("The total leaves out 1 call that ended before")
+
+
 def test_a_batch_says_how_many_of_its_items_were_replayed(agents):
     agents.spawn_each("Sort it.", ["north"]).wait()
     mixed = card(agents.spawn_each("Sort it.", ["north", "south", "west"]).wait())

@@ -232,8 +232,11 @@ class ModelCaller:
         if self._opens_cache:
             self._opens_cache.set()
 
-    def broke_off(self, usage: Usage) -> None:
-        self._record(Reply([], "broken", usage))
+    def broke_off(self, usage: Usage | None) -> None:
+        if usage is None:
+            self._launch.resources.ledger.unanswered += 1
+        else:
+            self._record(Reply([], "broken", usage))
 
     def wrote(self, text: str) -> None:
         self._live.streamed = (self._live.streamed + text)[-_STREAMED_CHARS:]
