@@ -61,6 +61,12 @@ class Live:
     activity: str = ""  # for example "thinking" or "rate limited; next try in 8 s"
     streamed: str = ""  # the end of the text now arriving
     questions: list[Question] = field(default_factory=list)
+    # What `verify` last made of each claim, by the claim's number and text.
+    rechecked: dict[tuple[int, str], Claim] = field(default_factory=dict)
+
+    def gone_stale(self, claim: Claim) -> Claim | None:
+        later = self.rechecked.get((claim.number, claim.text))
+        return later if later and later.verdict is Verdict.STALE else None
 
 
 class RunState:

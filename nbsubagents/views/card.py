@@ -114,7 +114,15 @@ class Card:
 
     @property
     def warnings(self) -> list[Notice]:
-        return self.faults + [note for note in self._notes if note.level == "warning"]
+        notes = [note for note in self._notes if note.level == "warning"]
+        return self.faults + self._gone_stale + notes
+
+    @property
+    def _gone_stale(self) -> list[Notice]:
+        """A report never changes, so what a later `verify` found is said beside it."""
+        stale = sum(bool(self._whole.live.gone_stale(claim)) for claim in self.claims)
+        text = f"A later check found {plural(stale, 'claim')} stale. This card is from before it."
+        return [Notice("warning", text)] if stale and not self.rechecked else []
 
     @property
     def faults(self) -> list[Notice]:

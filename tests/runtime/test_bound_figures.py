@@ -58,6 +58,8 @@ def test_an_honest_report_costs_no_turn_and_its_figures_can_be_opened_and_checke
     assert "was 240[stale]. That" in card(again)
     assert "was 240, now 480" in card(again, "text/html")
     assert "isclose(totals[3]" not in again.to_cell()
+    assert "A later check found 2 claims stale" in card(report)  # the sentence and the table
+    assert "A later check" not in card(again)
 
     exec(cell, {"orders": orders})
     with pytest.raises(AssertionError):

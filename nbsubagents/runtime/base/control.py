@@ -19,7 +19,6 @@ from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.shared_data import Variable
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief
-from nbsubagents.schema.report import Recheck
 
 
 class RunControl:
@@ -48,7 +47,6 @@ class RunControl:
         self.stop_reason: str | None = None
         self.stopped_by_user = False
         self.stopping = asyncio.Event()
-        self.last_recheck: Recheck | None = None  # what `verify` last made of its report
         self.replayed_tells = 0  # how many of the user's stored messages have been given again
         self.asked_by_cell: dict[str, int] = {}  # the number of the answer that each `%%ask` got
         self._children: dict[Journal, RunControl] = {}

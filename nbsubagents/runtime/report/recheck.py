@@ -127,6 +127,8 @@ def _remarks(state: RunState, code: str) -> Iterator[str]:
         yield "Commands were not run again."
     if any(re.match("https?://", claim.evidence.source or "") for claim in state.claims):
         yield "Web pages were not fetched again."
+    if state.findings.replication:
+        yield "The replication was not run again."
 
 
 async def _recheck(

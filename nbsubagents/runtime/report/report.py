@@ -27,7 +27,6 @@ from nbsubagents.schema.report import (
     Replication,
     Review,
     Status,
-    Verdict,
 )
 from nbsubagents.schema.text import one_line
 from nbsubagents.tools.result import ResultType
@@ -188,9 +187,9 @@ class Report(Shareable):
         from nbsubagents.runtime.report.recheck import recheck
 
         again = copy.copy(self)
-        again._rechecked = self._control.last_recheck = recheck(  # noqa: SLF001
-            self._resources, self._control, self._state, share, allow
-        )
+        found = recheck(self._resources, self._control, self._state, share, allow)
+        again._rechecked = found  # noqa: SLF001
+        self._control.state.live.rechecked.update({(c.number, c.text): c for c in found.claims})
         return again
 
     def to_cell(self, *, again: bool = False) -> str:
@@ -206,13 +205,9 @@ class Report(Shareable):
         from nbsubagents.verify.cell import evidence_cell
 
         # `%verify audit` leaves `audit.report` as it is, but what it found stale is not asserted.
-        latest = self._rechecked or self._control.last_recheck
-        stale = {
-            (c.number, c.text): c
-            for c in (latest.claims if latest else [])
-            if c.verdict is Verdict.STALE
-        }
-        claims = [stale.get((claim.number, claim.text), claim) for claim in self.claims]
+        claims, live = self.claims, self._control.state.live
+        if not self._rechecked:
+            claims = [live.gone_stale(claim) or claim for claim in claims]
         return offer(evidence_cell(claims, self._state), again=again)
 
     def to_html(self, path: str | os.PathLike[str]) -> Path:
