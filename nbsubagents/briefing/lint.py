@@ -156,11 +156,16 @@ def _has_pasted_material(text: str, phrase: str) -> bool:
     return "```" in before or before.count("\n") >= 3
 
 
-def missing_variables(brief: str, shared: Collection[str], unshared: Collection[str]) -> list[str]:
-    """The notebook's variables that the brief speaks of, although they are not shared."""
+def missing_variables(
+    brief: str, shared: Collection[str], unshared: Collection[str], tables: Collection[str] = ()
+) -> list[str]:
+    """The notebook's variables that the brief speaks of, although they are not shared.
+
+    Where nothing is shared, any use of the name of one of the `tables` is enough.
+    """
     text = brief[:MAX_LINTED_CHARS].strip()
     mentioned = set(re.findall(r"\w+", text)).intersection(unshared).difference(shared)
-    found = sorted(name for name in mentioned if _means_variable(name, text, bool(shared)))
+    found = sorted(n for n in mentioned if _means_variable(n, text, bool(shared), n in tables))
     return found[:MAX_NAMED_VARIABLES]
 
 
@@ -168,7 +173,7 @@ def cannot_see(names: list[str]) -> str:
     return f"The agent cannot see the notebook's {', '.join(f'`{name}`' for name in names)}."
 
 
-def _means_variable(name: str, text: str, shares_any: bool) -> bool:
+def _means_variable(name: str, text: str, shares_any: bool, is_table: bool) -> bool:
     """A variable called `revenue` or `data` is usually just that word in a sentence."""
     alone = (
         rf"(?<![\w./\\-]){name}(?![\w/-]|\.(csv|tsv|parquet|json|xlsx|py|ipynb|md|sql|txt|db)\b)"
@@ -183,7 +188,6 @@ def _means_variable(name: str, text: str, shares_any: bool) -> bool:
         rf"\b{kind} {alone}",
     ]
     if not shares_any and len(name) > 3 and name not in ("data", "results", "total", "general"):
-        marks.append(
-            rf"\b(in|from|using|rows of|columns of) {alone}(?=\s*([.,;:?!]|$)| (and|by|for))"
-        )
+        source = rf"\b(in|from|using|rows of|columns of) {alone}(?=\s*([.,;:?!]|$)| (and|by|for))"
+        marks.append(alone if is_table else source)
     return any(re.search(mark, text, re.MULTILINE) for mark in marks)

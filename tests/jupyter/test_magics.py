@@ -101,7 +101,7 @@ def test_a_brief_reaches_the_model_as_typed(kernel, server, form, brief):
     cell = kernel.ok(form.replace("{}", brief))
     kernel.ok("%config Subagents.replay = 'auto'")
     assert brief_of(server.requests[-1])[0] == brief
-    assert len(cell.shown) == 1
+    assert len(cell.shown) == 1 + ("orders" in brief)  # the card, and the offer to share
 
 
 @pytest.mark.parametrize(
@@ -294,6 +294,16 @@ def test_an_edited_cell_owns_up_to_what_it_launched_before(kernel, server):
     assert "letters[1]" in kernel.ok("%agents show letters['b']").text
 
 
+def test_the_item_that_an_error_offers_is_found(kernel):
+    kernel.ok("%%agent --each dict(s07=1,s08=2) --name shops\nRate the shop.")
+    assert "shops[s08]" in kernel.ok("%agents show shops[-1]").text
+    for missing in ("shops['0']", "shops[2]"):
+        assert "Unknown item" in kernel.run(f"%agents show {missing}").error
+    for source in ("%verify", "%%ask shops\nWhy?"):
+        offered = re.search(r"its items: (.*\])", kernel.run(source).error)[1]
+        assert "shops[s07]" in kernel.ok("\n".join([offered, *source.splitlines()[1:]])).text
+
+
 @pytest.mark.parametrize("wait", ["%agents wait", "%agents wait held", "held.wait()"])
 def test_an_interrupted_wait_says_in_one_line_that_the_runs_go_on(kernel, server, wait):
     server.on("tarry", Turn([call("Glob", pattern="*")], hold=threading.Event()))
@@ -313,6 +323,7 @@ def test_an_interrupted_wait_says_in_one_line_that_the_runs_go_on(kernel, server
     ("source", "corrected"),
     [
         ("%%agent analyst\nSum `orders`.", "%%agent analyst --share orders"),
+        ("%%agent\nWhich month in orders was best?", "%%agent --share orders"),
         ("%spawn @analyst Sum `orders`.", "%spawn @analyst --share orders Sum `orders`."),
         ("%agent -- Sum `orders` --fresh", "%agent --share orders -- Sum `orders` --fresh"),
     ],

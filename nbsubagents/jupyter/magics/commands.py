@@ -12,7 +12,7 @@ from nbsubagents.jupyter.magics.login import log_in
 from nbsubagents.jupyter.magics.options import shared_values
 from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
-from nbsubagents.runtime.api.run import Run, control_of
+from nbsubagents.runtime.api.run import Run, UnknownRun
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
@@ -28,7 +28,7 @@ NAMED_COMMANDS = ("show", "wait", "stop", "tell")
 COMMANDS = ("list", *NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")
 _KEEP_DAYS = 30
 _SHARE_FLAG = re.compile(r"^(?:--|[–—])share\b|\s--share[ =]\S+$")
-_ITEM = re.compile(r"""(?P<batch>\w+)\[(?P<quote>["']?)(?P<key>.+)(?P=quote)\]""")
+_ITEM = re.compile(r"""(?P<batch>[\w-]+)\[(?P<quote>["']?)(?P<key>.+)(?P=quote)\]""")
 
 
 def find(agents: Subagents, name: str | None) -> Run | Batch:
@@ -46,8 +46,29 @@ def find(agents: Subagents, name: str | None) -> Run | Batch:
     if match := _ITEM.fullmatch(name):
         batch = variables.get(match["batch"], agents.runs.batch_named(match["batch"]))
         if isinstance(batch, Batch):
-            return batch[match["key"]]
+            return _item(batch, match["key"], is_quoted=bool(match["quote"]))
     return agents.runs.batch_named(name) or agents.runs[name]
+
+
+def find_run(agents: Subagents, name: str | None, magic: str) -> Run:
+    """As `find`, for a magic that needs one run."""
+    found = find(agents, name)
+    if isinstance(found, Batch):
+        raise InputError(
+            f"That is a batch. Name one of its items: {magic} {name or entry_of(found).id}[0]"
+        )
+    return found
+
+
+def _item(batch: Batch, key: str, *, is_quoted: bool) -> Run:
+    """A card shows a key without quotes, so a bare number is a position only if it is no key."""
+    try:
+        return batch[key]
+    except UnknownRun:
+        is_position = re.fullmatch(r"-?\d{1,9}", key) and -len(batch) <= int(key) < len(batch)
+        if is_quoted or not is_position:
+            raise
+        return batch[int(key)]
 
 
 class Commands:
@@ -112,10 +133,7 @@ class Commands:
             message, share = line.rest, shared_values(line, frontend.current().variables())
         if not message:
             raise InputError("Say whom to tell what: %agents tell NAME [--share a,b] message")
-        run = find(self._agents, name)
-        if isinstance(run, Batch):
-            item = f"{name}[{control_of(run[0]).state.started.item}]"
-            raise InputError(f"That is a batch. Tell one of its items: %agents tell {item} ...")
+        run = find_run(self._agents, name, "%agents tell")
         self._displays.show(run.tell(message, share))
 
     def _types(self, _: str) -> None:

@@ -6,11 +6,11 @@ from typing import Any
 from IPython.display import display
 
 from nbsubagents.jupyter.frontend import attach
-from nbsubagents.jupyter.magics.commands import find
+from nbsubagents.jupyter.magics.commands import find_run
 from nbsubagents.jupyter.magics.flags import FOR_ASK, parse_line
 from nbsubagents.jupyter.magics.options import shared_values
 from nbsubagents.runtime.api.asking import ask
-from nbsubagents.runtime.api.batch import Batch, has_ended
+from nbsubagents.runtime.api.batch import has_ended
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.waiting import wait_for
@@ -25,9 +25,7 @@ def ask_in_cell(shell: Any, agents: Subagents, text: str, cell: str | None) -> N
     line = parse_line(text, has_brief=False)
     for flag in line.flags.keys() - set(FOR_ASK):
         raise InputError(unknown("flag of %%ask", flag, FOR_ASK))
-    run = find(agents, line.agent)
-    if isinstance(run, Batch):
-        raise InputError("That is a batch. Ask one of its items: batch[0].tell(...).")
+    run = find_run(agents, line.agent, "%%ask")
     displays, share = attach(shell).displays, shared_values(line, shell.user_ns)
     try:
         # A question that came while the agent worked would be part of the answer before it.

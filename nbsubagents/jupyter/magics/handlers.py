@@ -10,7 +10,7 @@ from nbsubagents.briefing.lint import cannot_see, missing_variables
 from nbsubagents.definitions.agent_files import save_definition
 from nbsubagents.definitions.definition import AgentDefinition
 from nbsubagents.jupyter.frontend import attach
-from nbsubagents.jupyter.magics.commands import Commands, find
+from nbsubagents.jupyter.magics.commands import Commands, find_run
 from nbsubagents.jupyter.magics.flags import Line, check_for_help, parse_line
 from nbsubagents.jupyter.magics.listings import defined_bundle, show
 from nbsubagents.jupyter.magics.options import evaluate, spawn_options
@@ -54,8 +54,10 @@ class Handlers:
 
         advice = None
         shared = {*options["share"], *(("item", "key") if each else ())}
+        variables = data_variables()
+        tables = [name for name in variables if hasattr(type(namespace.get(name)), "columns")]
         # A brief about rows often names the table that they come from.
-        if not chunk and (missing := missing_variables(brief, shared, data_variables())):
+        if not chunk and (missing := missing_variables(brief, shared, variables, tables)):
             magic = "%" * (1 if cell is None else 2) + ("agent" if wait else "spawn")
             advice = _sharing_advice(magic, text, line, missing)
         launched = self.begin_and_show(begin, options["name"], wait=wait, advice=advice)
@@ -98,9 +100,7 @@ class Handlers:
         parsed = parse_line(line, has_brief=False)
         for flag in parsed.flags.keys() - {"--allow"}:
             raise InputError(unknown("flag of %verify", flag, ["--allow"]))
-        run = find(self._agents, parsed.agent)
-        if isinstance(run, Batch):
-            raise InputError("That is a batch. Verify one of its items: batch[0].report.verify().")
+        run = find_run(self._agents, parsed.agent, "%verify")
         if run.report is None:
             raise InputError(f"That run is {run.status}, and has no report yet.")
         state = control_of(run).state
