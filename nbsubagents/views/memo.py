@@ -11,10 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from nbsubagents.journal.answers import each_answer
 from nbsubagents.journal.outputs import stored_files
 from nbsubagents.journal.state import RunState, text_of
 from nbsubagents.schema import events as ev
-from nbsubagents.schema.report import Figure, Recheck, Verdict
+from nbsubagents.schema.report import Figure, Recheck, Status, Verdict
 from nbsubagents.schema.text import digest, encodable, plural
 from nbsubagents.verify.bound.judging import is_table
 from nbsubagents.views import words
@@ -35,9 +36,9 @@ _AUTHORS = {
 _DRAW_PLOTLY = Path(__file__).with_name("templates") / "memo.js"
 
 
-def memo_html(state: RunState, recheck: Recheck | None) -> bytes:
+def memo_html(state: RunState, recheck: Recheck | None, earlier: bool) -> bytes:
     """The page ends with its own digest, by which `is_untouched_memo` knows it."""
-    body = encodable(page("memo.html", memo=Memo(state, recheck))).encode() + b"\n"
+    body = encodable(page("memo.html", memo=Memo(state, recheck, earlier))).encode() + b"\n"
     return body + f"<!-- nbsubagents memo {digest(body)} -->\n".encode()
 
 
@@ -66,26 +67,16 @@ class Passage(NamedTuple):
     note: Note | None
 
 
-class Memo:
-    def __init__(self, state: RunState, recheck: Recheck | None) -> None:
-        self.run, self.card = state, Card(state, recheck)
+class MemoPart:
+    """One answer's part of a memo. `notes_before` is the count of notes in the parts above it."""
+
+    def __init__(self, state: RunState, recheck: Recheck | None, notes_before: int) -> None:
+        self.card = Card(state, recheck)
+        self.asked = [text for _, text in self.card.steering]
         self.written = words.date((state.finished or state.events[-1]).at)
         self.checked_again = words.date(recheck.at) if recheck else None
-        self.files = list(stored_files(state))
-        self.notes = list(self._notes())
+        self.notes = list(self._notes(notes_before))
         self.tally = Counter(note.word for note in self.notes).most_common()
-
-    @property
-    def title(self) -> str:
-        """The description that the user gave. Without one, it only repeats the brief."""
-        started = self.run.started
-        is_given = not " ".join(started.brief.split()).startswith(started.description.rstrip("…"))
-        return started.description if is_given else "Memo"
-
-    @property
-    def author(self) -> str:
-        started = self.run.started
-        return _AUTHORS.get(started.driver, f"Written by an AI agent ({started.model})")
 
     @property
     def warnings(self) -> list[str]:
@@ -98,8 +89,8 @@ class Memo:
             )
         return texts
 
-    def _notes(self) -> Iterator[Note]:
-        card, number = self.card, 0
+    def _notes(self, number: int) -> Iterator[Note]:
+        card = self.card
         differing = card.replication.disputed if card.replication else []
         second = {found.first.span: found.second for found in differing}
         for claim in sorted(card.claims, key=lambda claim: not claim.figures):
@@ -162,9 +153,40 @@ class Memo:
         for text in self.card.findings.questions:
             yield self._section(*places[text]) if text in places else Passage(text, [], None)
 
+
+class Memo:
+    """With `earlier`, the whole answers that came before this one stand above it."""
+
+    def __init__(self, state: RunState, recheck: Recheck | None, earlier: bool) -> None:
+        self.run, self.files = state, list(stored_files(state))
+        self.answers: list[MemoPart] = []
+        # An answer that was cut short is part of the one that took up its work.
+        for answer in each_answer(state)[:-1] if earlier else ():
+            if answer.status is Status.DONE:
+                self.answers.append(MemoPart(answer, None, len(self.notes)))
+        self.latest = MemoPart(state, recheck, len(self.notes))
+        self.answers.append(self.latest)
+        self.answers[0].asked.insert(0, state.started.brief)
+
     @property
-    def questions_asked(self) -> list[str]:
-        return [self.run.started.brief, *(text for _, text in self.card.steering)]
+    def notes(self) -> list[Note]:
+        return [note for answer in self.answers for note in answer.notes]
+
+    @property
+    def recipes(self) -> list[str]:
+        return list(dict.fromkeys(code for answer in self.answers for code in answer.card.recipes))
+
+    @property
+    def title(self) -> str:
+        """The description that the user gave. Without one, it only repeats the brief."""
+        started = self.run.started
+        is_given = not " ".join(started.brief.split()).startswith(started.description.rstrip("…"))
+        return started.description if is_given else "Memo"
+
+    @property
+    def author(self) -> str:
+        started = self.run.started
+        return _AUTHORS.get(started.driver, f"Written by an AI agent ({started.model})")
 
     @property
     def data(self) -> list[tuple[str, str]]:
@@ -184,7 +206,8 @@ class Memo:
     @property
     def scripts(self) -> list[str]:
         """plotly's own library and our few lines that call it, if a chart needs them."""
-        needed = any(out.needs_library == "plotly" for out in self.card.outputs.beside_card)
+        charts = (out for answer in self.answers for out in answer.card.outputs.beside_card)
+        needed = any(chart.needs_library == "plotly" for chart in charts)
         if not (needed and find_spec("plotly")):
             return []
         from plotly.offline import get_plotlyjs

@@ -1,6 +1,7 @@
 """A study of several questions: variables, reports and shared work. The replies are scripted."""
 
 import json
+import re
 import threading
 
 import nbformat
@@ -8,6 +9,7 @@ import psutil
 import pytest
 
 import nbsubagents as nbs
+from nbsubagents.models import credentials
 from nbsubagents.runtime.base import idle_workers
 from tests.models.waiting import until
 from tests.safety.support import outputs, python
@@ -68,6 +70,21 @@ def test_a_study_keeps_its_worker_and_each_answer(api, launch, orders, project):
     assert sorted(order, key=script.index) == order
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     exec(code, {"orders": orders, "costs": {"march": 120}})
+
+    memo = last.to_html("memo.html").read_text()
+    order = [
+        "Study it.",
+        "February made",
+        "And March?",
+        "March made",
+        "Against costs?",
+        "times its",
+    ]
+    assert sorted(order, key=memo.partition("<main>")[2].index) == order
+    assert re.findall(r'id="note-(\d)"', memo) == ["1", "2", "3", "4"]
+    assert "<code>costs</code>" in memo
+    alone = second.to_html("memo.html", earlier=False).read_text()
+    assert [part in alone for part in order] == [True, False, True, True, False, False]
 
     calls = len(api.requests)
     again = launch().tell("And March?")
@@ -215,3 +232,22 @@ def test_batches_and_lists_of_runs_can_be_shared(api, agents):
     assert "looks, one" in writer._repr_mimebundle_()["text/html"]
     agents.spawn_each("Judge.", list(batch)).wait()
     assert all("A plum" in last_message(request) for request in api.asked("Judge."))
+
+
+@pytest.mark.parametrize("before", ["Try", "x" * 30])
+def test_a_label_shows_no_secret_whole_or_cut_short(api, make_agents, monkeypatch, before):
+    monkeypatch.setattr(credentials, "_secrets", set())
+    credentials.protect(secret := "tok_" + "Zq8vN3" * 12)
+    brief = f"{before} {secret} now."
+    batch = make_agents().spawn_each(brief, [1]).wait()
+    run = make_agents(replay="only").spawn_each(brief, [1])[0]
+    shown = [repr(batch), repr(run), json.dumps(batch._repr_mimebundle_())]
+    for refused in (
+        lambda: make_agents(replay="only").spawn(brief),
+        lambda: make_agents(replay="only").spawn_each(brief, {secret: 2}),
+        lambda: run.tell(brief),
+    ):
+        with pytest.raises(nbs.ReplayError) as error:
+            refused()
+        shown.append(str(error.value))
+    assert [text for text in shown if secret[:20] in text] == []

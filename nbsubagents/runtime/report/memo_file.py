@@ -12,7 +12,9 @@ from nbsubagents.views.memo import is_untouched_memo, memo_html
 _LARGER_THAN_ANY_MEMO = 500_000_000
 
 
-def write_memo(path: str | os.PathLike[str], state: RunState, recheck: Recheck | None) -> Path:
+def write_memo(
+    path: str | os.PathLike[str], state: RunState, recheck: Recheck | None, earlier: bool
+) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise InputError(f'`to_html` needs the path of a file, such as "memo.html"; got {path!r}.')
     target = Path(path).expanduser()
@@ -21,7 +23,7 @@ def write_memo(path: str | os.PathLike[str], state: RunState, recheck: Recheck |
             raise InputError(
                 f"{target} exists and is not a memo, or has been edited since. Choose another name."
             )
-        write_atomically(target.resolve(), memo_html(state, recheck))
+        write_atomically(target.resolve(), memo_html(state, recheck, earlier))
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}.") from None
     return target

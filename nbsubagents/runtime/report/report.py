@@ -210,7 +210,7 @@ class Report(Shareable):
             claims = [live.gone_stale(claim) or claim for claim in claims]
         return offer(evidence_cell(claims, self._state), again=again)
 
-    def to_html(self, path: str | os.PathLike[str]) -> Path:
+    def to_html(self, path: str | os.PathLike[str], *, earlier: bool = True) -> Path:
         """Write a memo: one web page, with the answer, its charts and its evidence.
 
         The page needs no other file and no network. It replaces only a memo that nobody has edited.
@@ -219,6 +219,8 @@ class Report(Shareable):
         ----------
         path : str or path
             The file to write, which is also returned.
+        earlier : bool, default True
+            For the answer to a follow-up, put the earlier questions and their answers above it.
 
         Examples
         --------
@@ -226,7 +228,7 @@ class Report(Shareable):
         """
         from nbsubagents.runtime.report.memo_file import write_memo
 
-        return write_memo(path, self._state, self._rechecked)
+        return write_memo(path, self._state, self._rechecked, earlier)
 
     def _answers_to_share(self) -> list[tuple[RunState, list[Claim]]]:
         return [(self._state, self.claims)]
