@@ -9,9 +9,10 @@ from nbsubagents.jupyter.display.attention import Attention
 from nbsubagents.jupyter.display.leftovers import Leftovers
 from nbsubagents.jupyter.display.outputs import Output, Slot, TerminalOutput, WidgetOutput
 from nbsubagents.jupyter.display.subjects import Subject
-from nbsubagents.runtime.api.batch import Batch
+from nbsubagents.runtime.api.batch import Batch, controls_of
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
+from nbsubagents.runtime.base.stopping import at_work_in
 from nbsubagents.runtime.report.report import Report, card_with_summary
 from nbsubagents.views.outputs import Outputs
 
@@ -29,7 +30,7 @@ class Displays:
         self._outputs: list[Output] = []
         self._just_shown: list[Run | Batch] = []
         self._in_this_cell: list[Run] = []
-        self._with_cards: WeakSet[Run] = WeakSet()
+        self._with_cards: WeakSet[Run | Batch] = WeakSet()
         self._lock = threading.Lock()
         self._ticker: threading.Thread | None = None
         formatter = shell.display_formatter.ipython_display_formatter
@@ -91,10 +92,16 @@ class Displays:
 
     def _show_resumed(self) -> None:
         """A run that `tell` has set going again gets a live card, since it may need an answer."""
-        followed = [output.subject.item for output in self._open_outputs()]
-        for run in list(self._with_cards):
-            if control_of(run).is_at_work and run.status.live and run not in followed:
-                self._show(Subject.of(run))
+        cards = [output.subject for output in self._open_outputs() if output.subject.item]
+        followed = {control for card in cards for control in at_work_in(card.controls)}
+        for subject in map(Subject.of, list(self._with_cards)):
+            for control in at_work_in(subject.controls):
+                if control in followed or not control.state.status.live:
+                    continue
+                is_batch = isinstance(subject.item, Batch)
+                if item := subject.item if is_batch else subject.find(control.state.id):
+                    self._show(Subject.of(item))
+                    followed.update(at_work_in(controls_of(item)))
 
     def _format(self, item: Run | Batch) -> None:
         # A line magic shows its run and then returns it.
@@ -106,6 +113,7 @@ class Displays:
     def _show(self, subject: Subject) -> None:
         if isinstance(subject.item, Run):
             self._in_this_cell.append(subject.item)
+        if subject.item is not None:
             self._with_cards.add(subject.item)
         if not subject.live:
             Slot(self._shell).show(subject)

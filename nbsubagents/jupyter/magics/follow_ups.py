@@ -26,6 +26,8 @@ def ask_in_cell(shell: Any, agents: Subagents, text: str, cell: str | None) -> N
     for flag in line.flags.keys() - set(FOR_ASK):
         raise InputError(unknown("flag of %%ask", flag, FOR_ASK))
     run = find_run(agents, line.agent, "%%ask")
+    if run.name and run.name == line.agent and run.name.isidentifier():
+        shell.user_ns.setdefault(run.name, run)  # as `--name` did, before a restart
     displays, share = attach(shell).displays, shared_values(line, shell.user_ns)
     try:
         # A question that came while the agent worked would be part of the answer before it.

@@ -8,6 +8,7 @@ from nbsubagents.jupyter.magics.flags import NUMBERS, WORDS, Line
 from nbsubagents.models.base import Model
 from nbsubagents.runtime.api.batch import Batch
 from nbsubagents.runtime.api.run import Run
+from nbsubagents.runtime.api.subagents import default
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import one_line
 
@@ -36,7 +37,15 @@ def spawn_options(line: Line, namespace: dict[str, Any]) -> dict[str, Any]:
 
 
 def shared_values(line: Line, namespace: Mapping[str, object]) -> dict[str, object]:
-    return {name: _variable(name, namespace) for name in _names(line, "--share")}
+    names = _names(line, "--share")
+    stored = {name: run for name in names if name not in namespace and (run := _run_named(name))}
+    return {name: stored.get(name) or _variable(name, namespace) for name in names}
+
+
+def _run_named(name: str) -> Run | None:
+    """After a restart, a run's name is no longer a variable."""
+    run = default().runs.get(name)
+    return run if run and run.name == name else None
 
 
 def evaluate(expression: str, namespace: dict[str, Any]) -> Any:
