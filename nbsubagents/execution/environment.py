@@ -27,6 +27,7 @@ _FIXED = {
     "GIT_TERMINAL_PROMPT": "0",
     "MPLBACKEND": "Agg",
     "NO_COLOR": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",  # or fits that share cores spin while they wait for one another
     "PAGER": "cat",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",  # a claim sees sets in the order that the agent saw
