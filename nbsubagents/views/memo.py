@@ -36,9 +36,10 @@ _AUTHORS = {
 _DRAW_PLOTLY = Path(__file__).with_name("templates") / "memo.js"
 
 
-def memo_html(state: RunState, recheck: Recheck | None, earlier: bool) -> bytes:
+def memo_html(state: RunState, recheck: Recheck | None, earlier: bool, title: str | None) -> bytes:
     """The page ends with its own digest, by which `is_untouched_memo` knows it."""
-    body = encodable(page("memo.html", memo=Memo(state, recheck, earlier))).encode() + b"\n"
+    memo = Memo(state, recheck, earlier)
+    body = encodable(page("memo.html", memo=memo, title=title)).encode() + b"\n"
     return body + f"<!-- nbsubagents memo {digest(body)} -->\n".encode()
 
 

@@ -208,7 +208,9 @@ def test_a_memo_has_each_question_once_with_its_notes(spawn):
 def test_a_memo_replaces_only_an_unedited_memo(spawn, project):
     report = spawn("It is <script>x</script> 12.", agent=kind([]), share={}).wait()
     path = report.to_html("memo.html")
-    assert "<script" not in report.to_html(path).read_text()
+    page = report.to_html(path, title="<script> & co").read_text()
+    assert "<script" not in page
+    assert "<h1>&lt;script&gt; &amp; co</h1>" in page
     edited = path.read_text().replace("It is", "It was")
     path.write_text(edited)
     (project / "link.html").symlink_to("nowhere")

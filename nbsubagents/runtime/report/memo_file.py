@@ -13,7 +13,11 @@ _LARGER_THAN_ANY_MEMO = 500_000_000
 
 
 def write_memo(
-    path: str | os.PathLike[str], state: RunState, recheck: Recheck | None, earlier: bool
+    path: str | os.PathLike[str],
+    state: RunState,
+    recheck: Recheck | None,
+    earlier: bool,
+    title: str | None,
 ) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise InputError(f'`to_html` needs the path of a file, such as "memo.html"; got {path!r}.')
@@ -23,7 +27,7 @@ def write_memo(
             raise InputError(
                 f"{target} exists and is not a memo, or has been edited since. Choose another name."
             )
-        write_atomically(target.resolve(), memo_html(state, recheck, earlier))
+        write_atomically(target.resolve(), memo_html(state, recheck, earlier, title))
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}.") from None
     return target

@@ -210,7 +210,9 @@ class Report(Shareable):
             claims = [live.gone_stale(claim) or claim for claim in claims]
         return offer(evidence_cell(claims, self._state), again=again)
 
-    def to_html(self, path: str | os.PathLike[str], *, earlier: bool = True) -> Path:
+    def to_html(
+        self, path: str | os.PathLike[str], *, earlier: bool = True, title: str | None = None
+    ) -> Path:
         """Write a memo: one web page, with the answer, its charts and its evidence.
 
         The page needs no other file and no network. It replaces only a memo that nobody has edited.
@@ -221,14 +223,16 @@ class Report(Shareable):
             The file to write, which is also returned.
         earlier : bool, default True
             For the answer to a follow-up, put the earlier questions and their answers above it.
+        title : str, optional
+            The page's heading. By default the run's `description`, if you gave one.
 
         Examples
         --------
-        >>> memo = report.to_html("memo.html")
+        >>> memo = report.to_html("memo.html", title="Revenue in March")
         """
         from nbsubagents.runtime.report.memo_file import write_memo
 
-        return write_memo(path, self._state, self._rechecked, earlier)
+        return write_memo(path, self._state, self._rechecked, earlier, title)
 
     def _answers_to_share(self) -> list[tuple[RunState, list[Claim]]]:
         return [(self._state, self.claims)]
