@@ -173,6 +173,7 @@ class MadeVariable(Record):
 
     name: str
     type: str = ""
+    value: bool | int | float | str | None = None  # of a single value, such as a score
     problem: str = ""  # why its recipe does not rebuild it
     recipe: str = ""  # the id of that recipe, and the places of the steps that it needs
     steps: list[int] = []

@@ -18,10 +18,12 @@ def judge_made(name: str, proof: Proof | None, refusal: str) -> MadeVariable:
         problem = "There is no variable of that name."
     elif not (problem or computed.steps):
         problem = "It is still the shared variable, as it was given."
-    summary = computed.value if isinstance(computed.value, list) else [""]
+    summary = computed.value if isinstance(computed.value, list) else ["", None]
+    single = None if problem or isinstance(summary[-1], list | dict) else summary[-1]
     return MadeVariable(
         name=name,
         type=str(summary[0]),
+        value=single,
         problem=problem,
         recipe=proof.recipe.id,
         steps=computed.steps,

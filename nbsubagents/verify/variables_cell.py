@@ -2,9 +2,9 @@
 
 import ast
 import re
+import sys
 import textwrap
 from collections.abc import Mapping, Sequence
-from types import ModuleType
 
 from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.execution.recipe.slicing import Slicer, recipe_for
@@ -17,13 +17,23 @@ from nbsubagents.verify.recipe_cell import output_folder_for
 _WIDTH = 88
 
 
-def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, object]) -> str:
-    """`users` are the user's variables, which the cell warns before it overwrites or alters."""
+def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, object] | None) -> str:
+    """The cell warns before it overwrites or alters one of the `users` variables.
+
+    A card does not know them, so its cell names all that it assigns.
+    """
     recipe, is_proved = _recipe(run, names)
     slicer = Slicer(recipe.steps)
     words = set(re.findall(r"\w+", recipe.code()))
     shared = [variable.name for variable in run.shared if variable.name in words]
-    overwritten = [n for n in slicer.bound if n in users and not isinstance(users[n], ModuleType)]
+    imported = _imported(recipe)
+    if users is None:
+        overwritten = [name for name in slicer.bound if name in shared]
+        assigned = [name for name in slicer.bound if name not in (*shared, *imported)]
+    else:
+        taken = [name for name in slicer.bound if name in users]
+        overwritten = [n for n in taken if n not in imported or users[n] is not imported[n]]
+        assigned = []
     altered = [n for n in shared if n not in slicer.bound and any(n in c for c in slicer.changed)]
     recorded = [name for name in run.recorded_values if name in words]
     remarks = [
@@ -33,6 +43,7 @@ def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, obje
             if is_proved
             else " It was cut from the agent's code, and has not been run on its own."
         ),
+        f"It sets {_listed(assigned)}, over any such variable of yours." * bool(assigned),
         f"Warning: it overwrites your {_listed(overwritten)}." * bool(overwritten),
         f"Warning: it alters your {_listed(altered)} in place." * bool(altered),
         f"It needs {_listed(recorded)} from your tools: run.take gives that." * bool(recorded),
@@ -40,6 +51,20 @@ def variables_cell(run: RunState, names: Sequence[str], users: Mapping[str, obje
     comments = [textwrap.fill(text.strip(), _WIDTH - 2) for text in remarks if text]
     header = textwrap.indent("\n".join([first_line(run, names), *comments]), "# ")
     return "\n".join([header, *output_folder_for(recipe.code()), _laid_out(recipe), ""])
+
+
+def _imported(recipe: Recipe) -> dict[str, object]:
+    """What each import gives, as far as this process has loaded it. Nothing is imported here."""
+    found: dict[str, object] = {}
+    for node in ast.walk(ast.parse(recipe.code())):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                module = alias.name if alias.asname else alias.name.partition(".")[0]
+                found[alias.asname or module] = sys.modules.get(module)
+        elif isinstance(node, ast.ImportFrom):
+            members = getattr(sys.modules.get(node.module or ""), "__dict__", {})
+            found |= {alias.asname or alias.name: members.get(alias.name) for alias in node.names}
+    return found
 
 
 def first_line(run: RunState, names: Sequence[str]) -> str:

@@ -333,12 +333,11 @@ class Card:
 
     @cached_property
     def made_cell(self) -> str:
-        """The code of the variables that were made, warning of changes to the shared ones."""
+        """The code of the variables that were made, for a reader whose own are not known."""
         from nbsubagents.verify.variables_cell import variables_cell
 
         names = [made.name for made in self.findings.made if not made.problem]
-        shared = dict.fromkeys(variable.name for variable in self._whole.shared)
-        return variables_cell(self._whole, names, shared) if names else ""
+        return variables_cell(self._whole, names, None) if names else ""
 
     @property
     def insert_arguments(self) -> str:

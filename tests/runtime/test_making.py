@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import nbsubagents as nbs
+from nbsubagents.execution.child.recipe.changes import changes_from_shared
 from nbsubagents.runtime.base import frontend
 from tests.safety.support import python
 from tests.support.api import last_message
@@ -110,6 +111,46 @@ def test_a_polars_table_is_compared_by_a_key(spawn, raw):
     run = spawn([steps], "Done.", make="big", share={"raw": pl.from_pandas(raw)})
     assert run.wait().ok
     assert "Cells changed: 2\n    city, row 6: 'town 6' → 'Six'" in card(run)
+
+
+def test_each_run_of_a_batch_has_its_score_and_the_best_gives_its_code(agents, api, raw):
+    for step in (2, 5):
+        code = f"from math import floor\nsome = raw[::{step}]\nscore = floor(len(some))"
+        api.on(f"step {step}", [python(code)], "Done.")
+    options = {"share": {"raw": raw}, "allow": "Python", "make": "some, score"}
+    batch = agents.spawn_each("Thin it.", ["step 2", "step 5"], "analyst", **options).wait()
+    scores = batch.to_frame().score
+    assert list(scores) == [11, 5]
+    best = batch[scores.argmin()]
+    assert best.to_cell("some").endswith("\nsome = raw[::5]\n")
+    assert "Made score = 5 (int)" in card(best)
+    assert "Not kept" not in card(best)
+    assert "It sets `some` and `score`" in card(best, "text/html")
+
+
+@pytest.mark.parametrize(
+    ("change", "lines"),
+    [
+        (lambda t: t.drop(3), []),
+        (lambda t: t.drop(58), []),
+        (lambda t: t.sort_values("mass"), []),
+        (lambda t: t.rename(columns={"mass": "g"}), ["Renamed: mass → g"]),
+        (
+            lambda t: t.drop(3).fillna({"sex": "f"}),
+            ["Nulls: sex 1 → 0", "Cells changed: 1", "  sex, row 9: null → 'f'"],
+        ),
+        (
+            lambda t: t.drop(3).assign(day=pd.to_datetime(t.day).dt.date),
+            ["Cells changed: 59", "  day, row 0: '2007-11-01' → 2007-11-01"],
+        ),
+    ],
+)
+def test_renumbered_rows_are_matched_though_no_column_is_a_key(change, lines):
+    rows = [[n // 30, n % 17, "fm"[n % 2], f"2007-11-0{n % 5 + 1}"] for n in range(60)]
+    birds = pd.DataFrame(rows, columns=["study", "mass", "sex", "day"]).astype({"day": object})
+    birds.loc[9, "sex"] = None
+    made = change(birds).reset_index(drop=True)
+    assert changes_from_shared(made, {"birds": lambda: birds})[2:] == lines
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,8 @@ class Session:
         """Small variables first, so that one huge one does not crowd out the rest."""
         room, formats, skipped, blobs = request["cap"], {}, {}, []
         too_large = f"it did not fit in the {room / 2**20:,.3g} MB that a run keeps"
-        names = [*self._own_names(), *filter(self._was_changed, self._given)]
+        own = [name for name in self._own_names() if not _is_imported(self._namespace[name])]
+        names = [*own, *filter(self._was_changed, self._given)]
         sizes = {name: _least_size(self._namespace[name]) for name in names}
         for name in sorted(sizes, key=sizes.__getitem__)[:MAX_EXPORTS]:
             try:
@@ -147,6 +148,11 @@ class Session:
             return digest(value)[0] != digest(read())[0]
         except Exception:  # it could be copied when it came
             return True
+
+
+def _is_imported(value: object) -> bool:
+    is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
+    return is_code and value.__module__ != "__main__"
 
 
 def _least_size(value: Any) -> int:

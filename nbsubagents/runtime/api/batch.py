@@ -147,7 +147,7 @@ class Batch(Sequence[Run]):
         """A pandas DataFrame with a row for each item.
 
         It has the item's key, status, value, verdicts, cost and text. With `returns`, each field
-        of the typed value gets a column too.
+        of the typed value gets a column too, and with `make`, each single value such as a score.
         """
         rows = [_row(*pair) for pair in zip(self._keys, self._runs, strict=True)]
         return pandas_for_frame().DataFrame(rows)
@@ -197,9 +197,10 @@ def _row(key: object, run: Run) -> dict[str, object]:
         "text": report.text if report else None,
         "error": run.error,
     }
+    made = {each.name: each.value for each in state.findings.made if each.value is not None}
     fields = {
         f"value_{name}" if name in front or name in back else name: field
-        for name, field in fields_of(value).items()
+        for name, field in (made | fields_of(value)).items()
     }
     return {**front, **fields, **back}
 

@@ -301,10 +301,12 @@ class Run(Shareable):
             data = self._control.store.load_blob(stored[name].blob)
             return values.decode(stored[name].format, data)
         if reason := finished.not_kept.get(name) or finished.not_kept.get("*"):
-            raise InputError(f"{name!r} was not stored: {reason}.")
+            advice = f"to_cell({name!r}) gives the code that builds it."
+            raise InputError(f"{name!r} was not stored: {reason}. {advice}")
         if any(name == variable.name for variable in self._control.variables):
             raise InputError(f"The agent left {name!r} as you shared it, so it was not stored.")
-        raise InputError(unknown("variable", name, stored))
+        ending = f" The status of {self._state.label} is {self.status}." * (self.status != "done")
+        raise InputError(unknown("variable", name, stored) + ending)
 
     def to_cell(self, *names: str, again: bool = False) -> str:
         """Return the code that rebuilds some of the agent's variables from your own.

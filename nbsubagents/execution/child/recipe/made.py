@@ -14,7 +14,7 @@ import xxhash
 
 from nbsubagents.execution.child.optional import is_a
 from nbsubagents.execution.child.recipe.changes import changes_from_shared
-from nbsubagents.execution.child.recipe.values import Described
+from nbsubagents.execution.child.recipe.values import Described, cell, scalar
 
 MADE = "__made__"  # the name by which an expression calls `MadeValue`
 _DEEPEST = 12
@@ -33,6 +33,7 @@ class MadeValue:
         """`originals` reads each shared variable that the value was made from, as it was shared."""
         self._add(self._value, _DEEPEST)
         summary = [type(self._value).__name__, self._hash.hexdigest(), *self._sums]
+        summary.append(cell(self._value) if scalar(self._value) else None)
         changes = changes_from_shared(self._value, originals)
         return {"kind": "list", "value": summary, "changes": changes}
 
