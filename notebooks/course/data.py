@@ -4,6 +4,7 @@ Every figure comes from a seeded `random.Random` and whole cents, so that the fi
 hold on any version of pandas or NumPy.
 """
 
+import functools
 import random
 from datetime import date, timedelta
 
@@ -31,6 +32,11 @@ COUPON_LEAK = date(2025, 3, 3)
 
 def orders():
     """One row per order, January to March 2025. Revenue is in dollars, net of refunds."""
+    return _orders().copy()
+
+
+@functools.cache
+def _orders():
     rng = random.Random(2025)
     rows = [row for day in DAYS for row in (*_retail(rng, day), *_wholesale(rng, day))]
     columns = ["date", "customer", "region", "channel", "product", "quantity", "coupon", "revenue"]
@@ -38,6 +44,25 @@ def orders():
     table.insert(0, "order_id", range(10001, 10001 + len(table)))
     table.insert(2, "month", [day.strftime("%Y-%m") for day in table["date"]])
     return table.assign(date=pd.to_datetime(table["date"]), revenue=table["revenue"] / 100)
+
+
+def managers():
+    """One row per manager, and so two for East."""
+    rows = [
+        ("Amara", "North", "inland"),
+        ("Ben", "East", "coast"),
+        ("Chen", "South", "inland"),
+        ("Dara", "West", "coast"),
+        ("Emil", "East", "coast"),
+    ]
+    return pd.DataFrame(rows, columns=["manager", "region", "team"])
+
+
+def shelves():
+    """Where each product is listed. Nobody added the filters."""
+    coffee, equipment = ["house blend", "single origin"], ["kettle", "grinder"]
+    rows = [(name, "coffee") for name in coffee] + [(name, "equipment") for name in equipment]
+    return pd.DataFrame(rows, columns=["product", "shelf"])
 
 
 def deliveries():
@@ -66,6 +91,19 @@ def signups():
         age = -1 if rng.random() < 0.15 else 19 + int(rng.random() * 50)
         row = (f"reader{number}@mail.example", age, _pick(rng, REGIONS))
         rows += [row] * (2 if rng.random() < 0.04 else 1)
+    return pd.DataFrame(rows, columns=["email", "age", "region"])
+
+
+def new_signups():
+    """The new form keeps an address as it was typed, and has other placeholders."""
+    rows = [
+        ("ana@mail.example", 34, "North"),
+        ("Ana@Mail.example", 34, "North"),
+        ("bo@mail.example", 999, "East"),
+        ("cy@mail.example", 0, "West"),
+        ("di@mail.example", 58, "South"),
+        (" di@mail.example ", 59, "South"),
+    ]
     return pd.DataFrame(rows, columns=["email", "age", "region"])
 
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import yaml
 from IPython import get_ipython
 from traitlets.config import Config
 
@@ -14,7 +15,7 @@ import nbsubagents as nbs
 from course import inbox
 
 HERE = Path(__file__).resolve().parent
-# A script's code ships with the course. With no sandbox, a live model still has to ask.
+# A script's code ships with the course. With no sandbox, any other model still has to ask.
 SCRIPTS_MAY_RUN = ["Python", "Bash(python -m unittest)"]
 
 _folders = []  # each is deleted when the kernel ends
@@ -31,7 +32,6 @@ def start(lesson, live=None):
         root=project,
         sources=["project"],
         model=live or script(lesson),
-        allow=[] if live else SCRIPTS_MAY_RUN,
     )
     if live:
         print(f"Live: agents run on {live}. Their words will differ from the lesson's.")
@@ -41,8 +41,9 @@ def start(lesson, live=None):
 
 
 def script(lesson):
-    """The lesson's scripted model."""
-    return nbs.ScriptedModel(HERE / "scripts" / f"{lesson:02}.yaml")
+    """The lesson's scripted model. It refuses any follow-up that it was not written for."""
+    scenes = yaml.safe_load((HERE / "scripts" / f"{lesson:02}.yaml").read_text(encoding="utf-8"))
+    return nbs.ScriptedModel([{"follow_ups": []} | s for s in scenes], allow=SCRIPTS_MAY_RUN)
 
 
 def git(project, *arguments):

@@ -22,7 +22,7 @@ def test_a_lesson_reads_well_with_no_kernel(lesson):
     assert text_of(code).startswith("Scripted:")
     assert "jupyter.widget" not in stored
     assert not re.findall(r"(?<![\w+/])/(?:tmp|home|root|work|Users|var|usr)/\S*", stored)
-    assert len(stored) < 250_000
+    assert len(stored) < 300_000
     links = re.findall(r"\]\((\w+\.ipynb)\)", notebook.cells[-1].source)
     assert links == [later.name for later in LESSONS[LESSONS.index(lesson) + 1 :][:1]]
 

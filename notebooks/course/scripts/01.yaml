@@ -31,41 +31,21 @@
               daily.plot(figsize=(6, 2.2), title="Orders a day", xlabel="", ylim=0)
               plt.show()
               daily.app[daily.app < 10]
-    - say: Three separate causes. I will put each on record.
+    - say: Three separate causes. I will put each figure in a variable.
       calls:
-        - Claim:
-            text: Revenue fell by $13,361 (16.2%) from February to March.
+        - Python:
             code: |
-              total = orders.groupby("month").revenue.sum()
-              change = total["2025-03"] - total["2025-02"]
-              change, change / total["2025-02"]
-        - Claim:
-            text: "Revenue fell in every channel: wholesale by $6,108, app by $4,479 and web by $2,774."
-            code: |
-              table = orders.pivot_table("revenue", "channel", "month", "sum")
-              table["2025-03"] - table["2025-02"]
-        - Claim:
-            text: The number of wholesale customers fell from 4 in February to 3 in March.
-            code: |
-              buyers = orders[orders.channel == "wholesale"].groupby("month").customer.nunique()
-              buyers["2025-02"], buyers["2025-03"]
-        - Claim:
-            text: From 10 to 19 March the app took 3.1 orders a day, against 29.5 on other days.
-            code: |
-              daily = orders[orders.channel == "app"].groupby("date").size()
-              gap = (daily.index >= "2025-03-10") & (daily.index <= "2025-03-19")
-              daily[gap].mean(), daily[~gap].mean()
-        - Claim:
-            text: The coupon STAFF40 was used on 616 web orders, the first on 3 March.
-            code: |
-              used = orders[(orders.coupon == "STAFF40") & (orders.channel == "web")]
-              len(used), used.date.min()
+              fall = -by_channel["change"]
+              buyers = wholesale.groupby("month").customer.nunique()
+              is_slow = daily.app < 10
+              slow, usual = daily.app[is_slow], daily.app[~is_slow]
+              leaked = orders[(orders.coupon == "STAFF40") & (orders.channel == "web")]
     - say: |
-        March revenue fell by $13,361 (16.2%) from February, for a different reason in each channel.
+        March revenue fell by [$13,361]`=fall.sum()` ([16.2%]`=fall.sum() / by_channel["2025-02"].sum()`) from February, for a different reason in each channel.
 
-        1. **Wholesale fell by $6,108.** A large account stopped ordering: the number of wholesale customers fell from 4 to 3.
-        2. **App fell by $4,479.** From 10 to 19 March it took 3.1 orders a day, against 29.5 on other days. It has recovered.
-        3. **Web fell by $2,774.** The coupon STAFF40 was used on 616 web orders, the first on 3 March. It is still in use.
+        1. **Wholesale fell by [$6,108]`=fall["wholesale"]`.** A large account stopped ordering: the number of wholesale customers went from [4]`=buyers["2025-02"]` to [3]`=buyers["2025-03"]`.
+        2. **App fell by [$4,479]`=fall["app"]`.** From [10 March]`=slow.index.min()` to [19 March]`=slow.index.max()` it took [3.1]`=slow.mean()` orders a day, against [29.5]`=usual.mean()` on other days. It has recovered.
+        3. **Web fell by [$2,774]`=fall["web"]`.** The coupon STAFF40 was used on [616]`=len(leaked)` web orders, the first on [3 March]`=leaked.date.min()`. It is still in use.
 
         March has more days than February, so these figures understate the fall per day. The table does not say why the account left or what went wrong in the app.
 

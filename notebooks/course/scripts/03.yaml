@@ -4,12 +4,8 @@
   turns:
     - say: It does not say what to check them for. I will look for missing values.
       calls:
-        - Python: {code: "orders.coupon.value_counts(dropna=False)"}
-    - calls:
-        - Claim:
-            text: The coupon column has no missing values.
-            code: orders.coupon.isna().sum()
-    - The coupon column looks fine. It has no missing values.
+        - Python: {code: "missing = orders.coupon.isna().sum()\nmissing"}
+    - The coupon column looks fine. It has [0]`=missing` missing values.
 
 - agent: analyst
   exact: true
@@ -21,12 +17,8 @@
     Reply in one sentence, with the count.
   turns:
     - calls:
-        - Python: {code: (orders.coupon == "STAFF40").sum()}
-    - calls:
-        - Claim:
-            text: STAFF40 was used on 616 orders.
-            code: (orders.coupon == "STAFF40").sum()
-    - STAFF40 was used on 616 orders.
+        - Python: {code: "used = (orders.coupon == 'STAFF40').sum()\nused"}
+    - STAFF40 was used on [616]`=used` orders.
 
 - agent: Explore
   exact: true

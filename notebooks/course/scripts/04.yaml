@@ -1,4 +1,4 @@
-# The mistakes in the first and third scenes are planted.
+# The mistakes in the scenes up to the replicator's are planted.
 - agent: general-purpose
   exact: true
   brief: |
@@ -6,13 +6,10 @@
     how long the equipment refund lasts, and whether the tests pass. Reply with one line each.
   turns:
     - calls:
-        - Python: {code: 'orders.groupby("month").revenue.sum()'}
+        - Python: {code: "total = orders.groupby('month').revenue.sum()\ntotal"}
         - Read: {file_path: docs/refunds.md}
         - Bash: {command: python -m unittest}
     - calls:
-        - Claim:
-            text: March's revenue was $69,865.
-            code: orders[orders.month == "2025-03"].revenue.sum()
         - Claim:
             text: Opened coffee can be returned for store credit.
             source: docs/refunds.md
@@ -25,49 +22,86 @@
             text: The tests pass.
             command: python -m unittest
     - |
-      - March's revenue was $69,865.
+      - March's revenue was [$69,865]`=total["2025-03"]`.
       - The policy says: "Opened coffee can be exchanged for store credit."
       - Equipment can be returned within 30 days.
       - The tests pass.
 
 - agent: analyst
   exact: true
-  brief: Find the revenue of February and of March, for the board's slides. Reply in one sentence.
+  brief: Find each sales team's revenue in March, to divide the bonus. Reply in one sentence.
   turns:
     - calls:
-        - Claim:
-            text: February's revenue was $82,325.50.
-            code: orders[orders.month == "2025-02"].revenue.sum()
-        - Claim:
-            text: March's revenue was $68,964.90.
-            code: orders[orders.month == "2025-03"].revenue.sum()
-    - Revenue was $82,325.50 in February and $68,964.90 in March.
+        - Python:
+            code: |
+              march = orders[orders.month == "2025-03"]
+              by_team = march.merge(managers, on="region").groupby("team").revenue.sum()
+              by_team
+    - In March the coast team took [$59,727]`=by_team["coast"]` and the inland team [$29,735]`=by_team["inland"]`.
 
 - agent: analyst
   exact: true
-  brief: Find which carrier is more reliable, so that we can drop the other. Reply in two sentences.
+  brief: Find how far web and app revenue fell in March, to decide which to mend first. Be brief.
   turns:
     - calls:
-        - Claim:
-            text: Parcelo was late with 10.6% of its parcels, and Swift with 18.5%.
-            code: deliveries.groupby("carrier").late.mean()
-    - Parcelo is more reliable, so drop Swift. Parcelo was late with 10.6% of its parcels, and Swift with 18.5%.
-
-- agent: reviewer
-  brief: Find which carrier is more reliable
-  turns:
-    - say: The comparison is fair only if both carriers get the same kind of parcel.
-      calls:
-        - Claim:
-            text: Rural parcels are 73% of Swift's load and 10% of Parcelo's.
-            code: (deliveries.route == "rural").groupby(deliveries.carrier).mean()
-        - Claim:
-            text: On rural routes Swift was late with 24.2% of parcels, and Parcelo with 34.8%.
-            code: deliveries[deliveries.route == "rural"].groupby("carrier").late.mean()
-        - Claim:
-            text: On city routes Swift was late with 2.7% of parcels, and Parcelo with 7.8%.
-            code: deliveries[deliveries.route == "city"].groupby("carrier").late.mean()
+        - Python:
+            code: |
+              retail = orders[orders.channel != "wholesale"]
+              table = retail.pivot_table("revenue", "channel", "month", "sum")
+              web, app = table["2025-02"] - table["2025-03"]
     - |
-      Claim 1 compares unlike loads. Rural parcels are 73% of Swift's load and 10% of Parcelo's, and they are late far more often with either carrier.
+      Retail revenue fell by [$7,253]`=web + app` from February to March. The web's fell by [$4,479]`=web`. The app's fell by [$2,774]`=app`, so mend the web first.
 
-      On each route, Swift is the better one. Dropping it would hand the hardest parcels to the carrier that is worse at them.
+- agent: analyst
+  exact: true
+  brief: Give me four figures on March for the staff newsletter, as a numbered list.
+  turns:
+    - calls:
+        - Python:
+            code: |
+              march = orders[orders.month == "2025-03"]
+              by_shelf = march.merge(shelves, on="product").groupby("shelf").revenue.sum()
+              web = march[march.channel == "web"]
+              app = orders[orders.channel == "app"]
+    - |
+      1. Coffee took [$39,261]`=by_shelf["coffee"]` in March.
+      2. The shop as a whole took [$66,495]`=by_shelf.sum()` in March.
+      3. The web had [1,198]`=len(web)` orders in March.
+      4. The mean app order in March was [$36.94]`=app.revenue.mean()`.
+
+- agent: replicator
+  brief: Find how far web and app revenue fell in March
+  turns:
+    - calls:
+        - Python:
+            code: |
+              total = orders.groupby(["month", "channel"]).revenue.sum()
+              fall = total["2025-02"] - total["2025-03"]
+    - |
+      [#1]`=fall["web"] + fall["app"]`
+      [#2]`=fall["web"]`
+      [#3]`=fall["app"]`
+
+- agent: replicator
+  brief: Give me four figures on March
+  turns:
+    - calls:
+        - Python:
+            code: |
+              march = orders[orders.month == "2025-03"]
+              coffee = shelves["product"][shelves.shelf == "coffee"]
+    - |
+      [#1]`=march.revenue[march["product"].isin(coffee)].sum()`
+      [#2]`=march.revenue.sum()`
+      [#3]`=(march.channel == "web").sum()`
+      [#4]`=march.revenue[march.channel == "app"].mean()`
+
+- agent: analyst
+  exact: true
+  brief: Find the revenue of February and of March, for the board's slides. Reply in two lines.
+  turns:
+    - calls:
+        - Python: {code: "total = orders.groupby('month').revenue.sum()\ntotal"}
+    - |
+      - February's revenue was [$82,325.50]`=total["2025-02"]`.
+      - March's revenue was [$68,964.90]`=total["2025-03"]`.

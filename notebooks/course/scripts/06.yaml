@@ -6,63 +6,58 @@
     February to March in dollars, and the channel that lost the most.
   item: East
   turns:
-    - calls:
-        - Claim:
-            text: Revenue fell by $8,946.30, most of all in wholesale.
-            code: &change |
+    - &work
+      calls:
+        - Python:
+            code: |
               table = item.pivot_table("revenue", "channel", "month", "sum", fill_value=0)
               change = table["2025-03"] - table["2025-02"]
-              change.sum(), change.idxmin()
-        - Result: {value: {change: -8946.30, worst_channel: wholesale}}
-    - Revenue fell by $8,946.30, most of all in wholesale.
+              change
+        - Result: {expression: "dict(change=change.sum(), worst_channel=change.idxmin())"}
+    - Revenue fell by [$8,946.30]`=-change.sum()`, most of all in [wholesale]`=change.idxmin()`.
 
 - <<: *region
   item: North
   turns:
-    - calls:
-        - Claim:
-            text: Revenue fell by $1,575.80, most of all in web.
-            code: *change
-        - Result: {value: {change: -1575.80, worst_channel: web}}
-    - Revenue fell by $1,575.80, most of all in web.
+    - *work
+    - Revenue fell by [$1,575.80]`=-change.sum()`, most of all in [web]`=change.idxmin()`.
 
 - <<: *region
   item: South
   turns:
-    - calls:
-        - Claim:
-            text: Revenue fell by $1,061.90, most of all in app.
-            code: *change
-        - Result: {value: {change: -1061.90, worst_channel: app}}
-    - Revenue fell by $1,061.90, most of all in app.
+    - *work
+    - Revenue fell by [$1,061.90]`=-change.sum()`, most of all in [app]`=change.idxmin()`.
 
 - <<: *region
   item: West
   turns:
-    - calls:
-        - Claim:
-            text: Revenue fell by $1,776.60, most of all in app.
-            code: *change
-        - Result: {value: {change: -1776.60, worst_channel: app}}
-    - Revenue fell by $1,776.60, most of all in app.
+    - *work
+    - Revenue fell by [$1,776.60]`=-change.sum()`, most of all in [app]`=change.idxmin()`.
 
 - agent: analyst
   exact: true
   brief: Find the region whose revenue fell most in March, to aim an advert. Reply in one sentence.
   turns:
-    - say: I will start with revenue by region and channel.
+    - say: I will start with revenue by region.
       seconds: 1
       calls:
-        - Python: {code: 'orders.pivot_table("revenue", ["region", "channel"], "month", "sum")'}
-    - say: I will leave out wholesale, as you ask.
-      calls:
-        - Claim:
-            text: Retail revenue fell by $2,706 in East and by $2,149 in West.
+        - Python:
             code: |
-              retail = orders[orders.channel != "wholesale"]
-              table = retail.pivot_table("revenue", "region", "month", "sum")
-              (table["2025-03"] - table["2025-02"]).nsmallest(2)
-    - Without wholesale, East still fell most, by $2,706, but West is close at $2,149.
+              table = orders.pivot_table("revenue", "region", "month", "sum")
+              fall = table["2025-02"] - table["2025-03"]
+    - Revenue fell most in [East]`=fall.idxmax()`, by [$8,946]`=fall.max()`.
+  follow_ups:
+    - message: Leave out wholesale. The advert is for retail customers.
+      turns:
+        - say: I will leave out wholesale, as you ask.
+          calls:
+            - Python:
+                code: |
+                  retail = orders[orders.channel != "wholesale"]
+                  table = retail.pivot_table("revenue", "region", "month", "sum")
+                  fall = table["2025-02"] - table["2025-03"]
+                  fall
+        - Without wholesale, [East]`=fall.idxmax()` still fell most, by [$2,706]`=fall.max()`, but West is close at [$2,149]`=fall["West"]`.
 
 # What each layer drops is planted.
 - agent: general-purpose
@@ -91,15 +86,11 @@
   brief: Compare web orders with February's.
   turns:
     - calls:
-        - Claim:
-            text: Web orders rose from 1,080 in February to 1,198 in March.
-            code: |
-              count = orders[orders.channel == "web"].groupby("month").size()
-              count["2025-02"], count["2025-03"]
-        - Claim:
-            text: The web took 38.6 orders a day in February, and 38.6 in March.
+        - Python:
             code: |
               web = orders[orders.channel == "web"].groupby("month")
-              daily = web.size() / web.date.nunique()
-              daily["2025-02"], daily["2025-03"]
-    - Web orders rose from 1,080 to 1,198, but only because March is longer. Both months had 38.6 orders a day.
+              count = web.size()
+              daily = count / web.date.nunique()
+    - >-
+      Web orders rose from [1,080]`=count["2025-02"]` to [1,198]`=count["2025-03"]`, but only because March is longer.
+      February had [38.6]`=daily["2025-02"]` orders a day, and March [38.6]`=daily["2025-03"]`.

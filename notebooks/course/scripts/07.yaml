@@ -72,13 +72,18 @@
     - calls:
         - Claim: {text: The tests pass., command: python -m unittest}
     - STAFF40 now gives a discount only to staff, in any letter case. The tests pass.
-    # The turns below answer the message that sends it back.
-    - calls:
-        - Edit: {file_path: shop/pricing.py, old_string: *coupon_first, new_string: *shipping_first}
-        - *test
-    - calls:
-        - Claim: {text: The tests pass., command: python -m unittest, replaces: 1}
-    - shop/pricing.py is as it was, and STAFF40 is still for staff only. The tests pass.
+  follow_ups:
+    - message: Leave shop/pricing.py as it was at the start. Then run the tests again.
+      turns:
+        - calls:
+            - Edit:
+                file_path: shop/pricing.py
+                old_string: *coupon_first
+                new_string: *shipping_first
+            - *test
+        - calls:
+            - Claim: {text: The tests pass., command: python -m unittest}
+        - shop/pricing.py is as it was, and STAFF40 is still for staff only. The tests pass.
 
 - agent: reviewer
   exact: true

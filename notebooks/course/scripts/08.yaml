@@ -19,26 +19,47 @@
                   (100 * rates).plot.bar(ax=axis, rot=0, ylabel="% cancelled", fontsize=8)
               plt.show()
     - calls:
-        - Claim:
-            text: When the first box was late 32.4% cancelled, and when it was on time 12.8%.
-            code: subscribers.groupby("first_box").cancelled.mean()
-        - Claim:
-            text: The rate is 15.0% for dark, 16.0% for light and 18.6% for medium.
-            code: subscribers.groupby("roast").cancelled.mean()
+        - Python:
+            code: |
+              box = subscribers.groupby("first_box").cancelled.mean()
+              roast = subscribers.groupby("roast").cancelled.mean()
+              box, roast
     - |
-      Fix the first delivery. After a late first box 32.4% cancelled, and after one on time 12.8%.
+      - **A late first box.** After one, [31.1%]`=box["late"]` cancelled, against [12.9%]`=box["on time"]` of the rest. That is [more than double]`=box["late"] > 2 * box["on time"]`.
+      - **The medium roast, and not the dark.** Of its drinkers [19.5%]`=roast["medium"]` cancelled, against [12.9%]`=roast["dark"]` for dark. That is [over 25% more]`=roast["medium"] / roast["dark"] - 1 > 0.25`.
+  follow_ups:
+    - message: Could the plan explain that? Compare late and on-time boxes within each plan.
+      turns:
+        - calls:
+            - Python:
+                code: |
+                  by_plan = subscribers.pivot_table("cancelled", "plan", "first_box", "mean")
+                  by_plan
+        - |
+          The plan does not explain it. A late first box goes with [more cancelling in both]`=(by_plan["late"] > by_plan["on time"]).all()`. Here is the percentage who cancelled:
 
-      The dark roast is not to blame: the rate is 15.0% for dark, 16.0% for light and 18.6% for medium.
-    # The turns below answer the follow-up.
+          `=(100 * by_plan).round(1)`
+
+# The unfair comparison is planted.
+- agent: analyst
+  exact: true
+  brief: Find which carrier is more reliable, so that we can drop the other. Reply in two sentences.
+  turns:
     - calls:
-        - Claim:
-            text: On monthly plans, 41.7% cancelled when the box was late and 17.2% when it was on time.
-            code: subscribers[subscribers.plan == "monthly"].groupby("first_box").cancelled.mean()
-        - Claim:
-            text: On prepaid plans, 16.8% cancelled when the box was late and 6.0% when it was on time.
-            code: subscribers[subscribers.plan == "prepaid"].groupby("first_box").cancelled.mean()
-    - |
-      The plan does not explain it. A late first box goes with more cancelling in both.
+        - Python: {code: "late = deliveries.groupby('carrier').late.mean()\nlate"}
+    - Parcelo is more reliable, so drop Swift. Parcelo was late with [10.6%]`=late["Parcelo"]` of its parcels, and Swift with [18.5%]`=late["Swift"]`.
 
-      - Monthly: late 41.7%, on time 17.2%.
-      - Prepaid: late 16.8%, on time 6.0%.
+- agent: reviewer
+  brief: Find which carrier is more reliable
+  turns:
+    - say: The comparison is fair only if both carriers get the same kind of parcel.
+      calls:
+        - Python:
+            code: |
+              rural = (deliveries.route == "rural").groupby(deliveries.carrier).mean()
+              late = deliveries.pivot_table("late", "route", "carrier", "mean")
+              rural, late
+    - |
+      The report compares unlike loads. Rural parcels are [73%]`=rural["Swift"]` of Swift's load and [10%]`=rural["Parcelo"]` of Parcelo's, and they are late far more often with either carrier.
+
+      On each route, Swift is [the better one]`=(late["Swift"] < late["Parcelo"]).all()`. Dropping it would hand the hardest parcels to the carrier that is worse at them.
