@@ -139,3 +139,17 @@ def test_whatever_tell_resumes_gets_one_live_card(api, new_kernel):
     assert not kernel.ok("x = 1", answers=[]).shown
     slow.hold.set()
     assert "Second answer." in kernel.ok("%%ask items[0]\nAnd you?").text
+
+
+def test_a_cell_is_asked_again_when_its_database_has_changed(api, new_kernel):
+    count = [call("SQL", query="SELECT count(*) FROM t", into="n")]
+    api.on("Study", "Ready.", count, "Counted.")
+    kernel = new_kernel()
+    kernel.ok("import sqlite3\ndb = sqlite3.connect('a.db')\ndb.execute('CREATE TABLE t (x)')")
+    kernel.ok("%%agent analyst --share db --name eda --allow Python\nStudy it.")
+    for _ in range(2):
+        kernel.ok("%%ask eda\nHow many?", cell_id="a")
+    assert len(api.requests) == 3
+    kernel.ok("db.execute('INSERT INTO t VALUES (1)')\ndb.commit()")
+    assert "the database db changed" in kernel.ok("%%ask eda\nHow many?", cell_id="a").text
+    assert len(api.requests) == 5

@@ -1,13 +1,19 @@
 """What `%%ask` adds to `tell`: a cell stands for one question, however often it is run."""
 
-from nbsubagents.journal.answers import as_of_answer, current_number, each_answer, question_of
+from nbsubagents.journal.answers import (
+    as_of_answer,
+    current_number,
+    each_answer,
+    question_of,
+    what_is_new,
+)
 from nbsubagents.journal.journal import REPLAYABLE
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.runs import Runs
 from nbsubagents.runtime.base.control import RunControl
-from nbsubagents.runtime.replay.follow_ups import outdated
+from nbsubagents.runtime.replay.follow_ups import changed_databases, outdated
 from nbsubagents.runtime.replay.lookup import Miss
 from nbsubagents.runtime.report.report import Report
 from nbsubagents.runtime.spec.follow_up import FollowUp
@@ -33,7 +39,9 @@ def ask(runs: Runs, run: Run, follow_up: FollowUp, *, fresh: bool) -> Report | N
     else:
         is_answered = follow_up.is_the_same_as(asked) and answers[number - 1].status in REPLAYABLE
         if is_answered and not miss:
-            if not (changes := outdated(control.journal, control, resources)):
+            changes = outdated(control.journal, control, resources)
+            changes += changed_databases(what_is_new(answers[number - 1]).events, control.variables)
+            if not changes:
                 return Report(control, resources, state=answers[number - 1].as_replayed())
             miss = Miss(changes)
         remark = _what_is_dropped(asked, follow_up, len(answers) - number, old_id)

@@ -45,7 +45,7 @@ def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resour
     # The launch has checked the inputs of its own branch.
     if journal is not control.journal and (reasons := outdated(journal, control, resources)):
         return Miss(reasons)
-    if reasons := _changed_databases(stage, variables):
+    if reasons := changed_databases(stage, variables):
         return Miss(reasons)
     if brief := control.brief:
         # The answer is judged in a copy, so that a refusal leaves the run as it is.
@@ -59,7 +59,7 @@ def replay_follow_up(control: RunControl, follow_up: FollowUp, resources: Resour
     return None
 
 
-def _changed_databases(stage: list[ev.Event], variables: list[Variable]) -> list[str]:
+def changed_databases(stage: list[ev.Event], variables: list[Variable]) -> list[str]:
     """A database has no snapshot, so a cell between two questions can change the second answer."""
     effects = (e.effects for e in stage if isinstance(e, ev.ToolFinished) and e.effects)
     asked = {each.query.connection for each in effects if each.query and each.query.is_tracked}
