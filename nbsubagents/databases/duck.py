@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import duckdb
@@ -33,6 +33,7 @@ _TABLES = """
     FROM duckdb_views() WHERE NOT internal
     ORDER BY 1, 2, 3
 """
+_FUNCTIONS = "SELECT DISTINCT lower(function_name), internal FROM duckdb_functions()"
 _WHERE = "WHERE database_name = ? AND schema_name = ? AND table_name = ?"
 
 
@@ -53,9 +54,11 @@ class DuckDatabase(Database):
         if len({connection.execute("SELECT txid_current()").fetchall()[0] for _ in "12"}) == 1:
             self.notes.append("has an open transaction, and the agent sees only what is committed")
         with self._cursor() as cursor:
-            listed = cursor.execute("SELECT DISTINCT lower(function_name) FROM duckdb_functions()")
-            self._functions = {name for (name,) in listed.fetchall()}
-            self.digest, self.is_tracked = self._fingerprint(cursor)
+            listed = cursor.execute(_FUNCTIONS).fetchall()
+            self._functions = {name for name, _ in listed}
+            self.digest, is_compared = self._fingerprint(cursor)
+        # The code of a function from Python or an extension cannot be compared.
+        self.is_tracked = is_compared and {n for n, opaque in listed if opaque} <= _own_functions()
 
     def _take_temporary(self) -> None:
         views = self._connection.execute(
@@ -190,6 +193,13 @@ class DuckDatabase(Database):
 
     def code(self, name: str, query: str) -> str:
         return f"{name}.sql({base.as_literal(query)}).df()"
+
+
+@cache
+def _own_functions() -> set[str]:
+    """Those that DuckDB comes with."""
+    with duckdb.connect() as empty:
+        return {name for name, _ in empty.execute(_FUNCTIONS).fetchall()}
 
 
 def _spellings(entries: list[Any]) -> set[Name]:

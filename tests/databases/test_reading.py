@@ -299,6 +299,10 @@ def test_a_large_or_outward_database_does_not_pass_for_unchanged(connect, monkey
     execute(db, "CREATE VIEW pay AS FROM 'pay.csv'")
     assert rows(db, "FROM pay") == [["ann", 1]]
     assert not open_database("db", db).is_tracked
+    execute(db := connect("duckdb"), "CREATE MACRO twice(n) AS 2 * n")
+    assert open_database("db", db).is_tracked
+    db.create_function("rate", lambda month: 1.1, ["INTEGER"], "DOUBLE")
+    assert not answer(db, "SELECT rate(month) FROM orders").is_tracked
     monkeypatch.setattr(duck, "COMPARED_CELLS", 5)
     assert not open_database("db", connect("duckdb")).is_tracked
     monkeypatch.setattr(sqlite, "COMPARED_BYTES", 5)
