@@ -128,7 +128,7 @@ def frame_from(columns: Iterable[str], fetch_many: Callable[[int], Iterable[Any]
 
     rows: list[tuple[object, ...]] = []
     size, wanted = ResultSize(), 1  # small batches first, in case the rows are huge
-    while batch := [tuple(row) for row in fetch_many(wanted)]:
+    while batch := [tuple(map(_plain, row)) for row in fetch_many(wanted)]:
         size.add(len(batch), sum(_size_of(value) for row in batch for value in row))
         rows += batch
         wanted = min(2 * wanted, _BATCH_ROWS)
@@ -139,9 +139,13 @@ def frame_from(columns: Iterable[str], fetch_many: Callable[[int], Iterable[Any]
     return frame
 
 
+def _plain(value: object) -> object:
+    return bytes(value) if isinstance(value, memoryview) else value  # as psycopg2 gives bytea
+
+
 def _size_of(value: object) -> int:
     """About the memory that it takes while it is a Python object."""
-    if isinstance(value, str | bytes | memoryview):
+    if isinstance(value, str | bytes):
         return 56 + len(value)
     return 56 + len(str(value)) if isinstance(value, list | dict) else 32
 

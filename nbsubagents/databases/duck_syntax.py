@@ -7,6 +7,7 @@ the whole database and cannot be undone, so it is not ours to change.
 import json
 import re
 from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from typing import Any
 
 from nbsubagents.databases.base import ONLY_READS
@@ -64,7 +65,9 @@ def refusals(tree: Json, tables: Collection[Name], functions: Collection[str]) -
             if function not in _SYNTAX:  # DuckDB would download an extension that has it
                 yield f"there is no function {function}"
         elif kind == "BASE_TABLE" and not _is_known(name := _name_of(node), tables, own):
-            yield f"{'.'.join(name)} is not a table of this database"
+            listed = ", ".join(get_close_matches(name[-1], {table[-1] for table in tables}))
+            hint = f" (did you mean {listed}?)" if listed else ""
+            yield f"{'.'.join(name)} is not a table of this database{hint}"
 
 
 def _is_known(name: Name, tables: Collection[Name], own: Collection[Name]) -> bool:

@@ -3,10 +3,14 @@
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from math import isfinite
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
+from sqlglot.tokens import TokenType
 
 from nbsubagents.schema.text import one_line
 
@@ -53,6 +57,21 @@ def refusal(query: str, dialect: str) -> str:
     if found := _READS_FILES.search(query):
         return f"{found[0].rstrip('(. ')} may reach outside the database"
     return ""
+
+
+def literals(query: str, dialect: str) -> list[float | str]:
+    """The numbers and strings that a query spells out. Those in comments and names are not."""
+    try:
+        tokens = sqlglot.tokenize(query, read=dialect)
+    except sqlglot.errors.SqlglotError:
+        return []
+    found: list[float | str] = [t.text for t in tokens if t.token_type is TokenType.STRING]
+    for before, token in pairwise(tokens):
+        if token.token_type is TokenType.NUMBER:
+            point = "." * (before.token_type is TokenType.DOT)
+            with suppress(ValueError):
+                found += filter(isfinite, [float(point + token.text)])
+    return list(dict.fromkeys(found))
 
 
 def typed_columns(query: str, dialect: str, columns: Sequence[str]) -> list[str]:

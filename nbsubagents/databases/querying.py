@@ -20,6 +20,7 @@ class QueryResult:
     frame: Frame
     is_tracked: bool  # whether a replay can tell that the result would be the same
     typed: dict[str, list[float]]  # the columns that come from no table, with their numbers
+    literals: list[float | str]
 
 
 def checked(database: Database, query: str) -> str:
@@ -70,7 +71,7 @@ def unstorable(frame: Frame) -> ToolError:
 
 
 def _answer(database: Database, query: str, stop: threading.Event) -> QueryResult:
-    from nbsubagents.databases.parsing import typed_columns
+    from nbsubagents.databases.parsing import literals, typed_columns
 
     query = checked(database, query)
     frame = database.fetch(query, stop)
@@ -82,4 +83,6 @@ def _answer(database: Database, query: str, stop: threading.Event) -> QueryResul
         for name in typed_columns(query, database.dialect, list(frame.columns))
         if frame[name].dtype.kind in "iuf"
     }
-    return QueryResult(frame, database.can_vouch_for(query), typed)
+    return QueryResult(
+        frame, database.can_vouch_for(query), typed, literals(query, database.dialect)
+    )

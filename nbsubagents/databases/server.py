@@ -104,7 +104,8 @@ class ServerDatabase(Database):
         # Where a server and the parser disagree on quotes or comments, a statement could hide.
         if ";" in query:
             reason = (
-                "it has a semicolon, which may start a second statement (for text, use its code)"
+                "it has a semicolon, which may start a second statement. Leave it out of "
+                "comments too, and in text write it by its code, 59"
             )
             raise ToolError(ONLY_READS.format(reason))
         if reason := parsing.refusal(query, self.dialect):

@@ -23,6 +23,7 @@ class SentQuery(Record):
     code: str  # a statement that gets the same variable from the user's connection
     is_tracked: bool = False  # whether the database's fingerprint covers all that it depends on
     typed: dict[str, list[float]] = {}  # the columns that come from no table, with their numbers
+    literals: list[float | str] = []  # all that its text spells out, such as thresholds
 
     @property
     def steps(self) -> list["Step"]:

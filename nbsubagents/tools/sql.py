@@ -87,6 +87,7 @@ class Sql(Tool[SqlInput]):
             code=f"{args.into} = {database.code(name, args.query)}",
             is_tracked=answer.is_tracked,
             typed=answer.typed,
+            literals=answer.literals,
         )
         sent, stored, news = await self._receive(sent, answer.frame)
         shown = await asyncio.to_thread(_show, args.into, answer.frame)
@@ -106,7 +107,8 @@ def sql_preview(name: str, database: Database, query: str) -> tuple[str, str]:
 
 def _show(name: str, frame: Frame) -> str:
     types = ", ".join(f"{column} {dtype}" for column, dtype in frame.dtypes.items())
-    head = frame.head(SHOWN_ROWS).astype(object).map(_cell)
+    head = frame.head(SHOWN_ROWS)
+    head = head.astype(object).map(_cell).mask(head.isna(), "NULL")
     lines = [f"{name}: {plural(len(frame), 'row')}; {one_line(types, 2000)}"]
     lines.append(head.to_csv(index=False, lineterminator="\n").rstrip("\n"))
     if len(frame) > SHOWN_ROWS:

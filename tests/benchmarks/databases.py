@@ -1,7 +1,7 @@
 """How much a kernel grows while an agent answers a question over a large table.
 
-Arguments: the millions of rows, then any of sqlite, duckdb and postgres. It needs Linux and, for
-50 million rows, 5 GB of disk. The replies are scripted, and arrive through the SDK over HTTP.
+Arguments: the millions of rows, then any names from PRODUCTS. It needs Linux and, for 50 million
+rows, 5 GB of disk. The replies are scripted, and arrive through the SDK over HTTP.
 """
 
 import sqlite3
@@ -47,6 +47,13 @@ def in_duckdb(rows):
 
 
 @contextmanager
+def in_duckdb_after_use(rows):
+    """DuckDB keeps what it reads of a file in memory, whoever asks. Here the user has asked."""
+    with in_duckdb(rows) as connecting:
+        yield f"{connecting}\ndb.sql('SELECT avg(COLUMNS(*)) FROM sales').fetchall()"
+
+
+@contextmanager
 def in_postgres(rows):
     with postgres.running() as url:
         engine = sqlalchemy.create_engine(url, execution_options={"no_parameters": True})
@@ -56,7 +63,12 @@ def in_postgres(rows):
         yield f"import sqlalchemy\ndb = sqlalchemy.create_engine({url!r})"
 
 
-PRODUCTS = {"sqlite": in_sqlite, "duckdb": in_duckdb, "postgres": in_postgres}
+PRODUCTS = {
+    "sqlite": in_sqlite,
+    "duckdb": in_duckdb,
+    "duckdb-after-use": in_duckdb_after_use,
+    "postgres": in_postgres,
+}
 
 
 def megabytes(pid, field):

@@ -248,6 +248,8 @@ def test_duckdb_has_the_registered_frames_and_settings_but_no_other_variable(con
     assert rows(db, "SELECT sum(goal), max(rate) FROM targets, vat") == [[510, 19]]
     with pytest.raises(ToolError, match="query is not a table"):
         answer(db, "FROM query")
+    with pytest.raises(ToolError, match="did you mean targets"):
+        answer(db, "FROM target")
     monkeypatch.setattr(duck, "MAX_COPIED_BYTES", 10)
     assert "temporary table targets" in open_database("db", db).notes[0]
 
@@ -363,3 +365,8 @@ def test_the_parser_refuses_writes_in_other_dialects(dialect, query):
 )
 def test_columns_that_come_from_no_table_are_found(query, typed):
     assert parsing.typed_columns(query, "duckdb", ["a", "b"]) == typed
+
+
+def test_the_literals_of_a_query_are_found():
+    query = "SELECT q3 FROM t WHERE a > .5 AND b < 1e3 AND c != 1e999 AND d > '2024-03-01' -- 7"
+    assert parsing.literals(query, "postgres") == ["2024-03-01", 0.5, 1000]

@@ -118,6 +118,13 @@ def test_a_figure_typed_into_a_query_proves_nothing(spawn, api, connect):
     assert "typed into a query" in report.figures[1].detail
 
 
+def test_a_threshold_in_a_query_needs_no_binding_but_a_number_in_its_comment_does(spawn, connect):
+    query = sql("SELECT count(*) AS n, NULL AS x FROM orders WHERE revenue > 85 -- of 612")
+    run = spawn(connect("sqlite"), [query], "[3]`=found.n[0]` of 612 are over 85.", max_turns=2)
+    assert run.wait().unchecked == ["612"]
+    assert outputs(run)[0].endswith("n,x\n3,NULL")
+
+
 @each_product
 def test_stop_cancels_the_query(spawn, db):
     def is_querying():

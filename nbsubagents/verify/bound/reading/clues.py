@@ -61,7 +61,12 @@ class Background:
 
     @cached_property
     def steps(self) -> list[ast.AST]:
-        return [tree for step in self.proof.recipe.steps if (tree := parsed(step.code))]
+        """A query counts as an assignment of its literals, which are all that can be read here."""
+        codes = (
+            f"{step.query.into} = {step.query.literals!r}" if step.query else step.code
+            for step in self.proof.recipe.steps
+        )
+        return [tree for code in codes if (tree := parsed(code))]
 
     @cached_property
     def definitions(self) -> dict[str, ast.AST]:
