@@ -219,6 +219,7 @@ class Agent:
         control = self._control
         if self._is_equipped:
             if ending.status is not Status.DONE and not ending.findings.failures:
+                self._keep_unfinished_reply()
                 replies = self._replies
                 findings = self._partial or await self._check.so_far(
                     replies.text, is_report=replies.is_report, may_run=False
@@ -240,6 +241,15 @@ class Agent:
         ):
             control.note("Its worktree had no changes, and was removed.", "info")
         return ending
+
+    def _keep_unfinished_reply(self) -> None:
+        """Words that were still arriving are the partial report, unless there is a whole one."""
+        if not (said := self._model.unfinished_text):
+            return
+        if self._replies.is_report or self._check.has_judged_a_report:
+            self._control.note(f"It had begun another reply, which nothing checked: {said} …")
+        else:
+            self._replies.read_unfinished(said)
 
     def _take_stock(self, ending: ev.Finished) -> ev.Finished:
         """Add to an ending the variables that were stored, and what a replay must check."""

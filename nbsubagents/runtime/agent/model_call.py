@@ -24,6 +24,7 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
+from nbsubagents.schema.text import encodable
 from nbsubagents.schema.usage import Usage
 
 FIRST_WAIT = 0.5
@@ -55,6 +56,14 @@ class ModelCaller:
         self._opens_cache: asyncio.Event | None = None
         self._compactor = Compactor(control, spec, self._ask_aside)
         self._is_first = True  # until the first reply since the run started or resumed
+        # The text of each try at the reply that is awaited.
+        self._tries: list[list[str]] = []
+        self._is_aside = False
+
+    @property
+    def unfinished_text(self) -> str:
+        """What had arrived of a reply that was never completed: the most that any try brought."""
+        return encodable(max(map("".join, self._tries), key=len, default="")).rstrip()
 
     @cached_property
     def _history(self) -> History:
@@ -149,6 +158,7 @@ class ModelCaller:
 
     def _keep(self, trimming: ev.Noted | None, reply: Reply) -> None:
         self._is_first = False
+        self._tries.clear()
         if trimming:  # only now that it has helped, so nothing is dropped in vain
             self._control.record(trimming.model_copy(update={"at": time.time()}))
         for warning in reply.warnings:
@@ -161,7 +171,11 @@ class ModelCaller:
         def record_cost(reply: Reply) -> None:
             self._record(replace(reply, content=[], stop_reason="hand_over"))
 
-        return await self._call_until_whole(self._request(mended(messages)), record_cost)
+        self._is_aside = True
+        try:
+            return await self._call_until_whole(self._request(mended(messages)), record_cost)
+        finally:
+            self._is_aside = False
 
     async def _call_until_whole(self, request: Request, record: Callable[[Reply], None]) -> Reply:
         waited, unreachable = 0.0, 0
@@ -200,6 +214,7 @@ class ModelCaller:
             )
         async with budget.reserve(dollars or 0, prompt_tokens + request.body["max_tokens"]):
             self._live.activity = "waiting for the model"
+            self._tries.append([])
             try:
                 reply = await self._model.reply(request, self)
             except ModelError as error:
@@ -240,6 +255,8 @@ class ModelCaller:
 
     def wrote(self, text: str) -> None:
         self._live.streamed = (self._live.streamed + text)[-_STREAMED_CHARS:]
+        if not self._is_aside:
+            self._tries[-1].append(text)
 
     async def ask(self, question: Question) -> str:
         answer = await frontend.answer_to(question, self._live)

@@ -65,6 +65,10 @@ class Replies:
             raise SubagentsError(f"The model stopped for a reason unknown to us: {reason}.")
         return "ask"
 
+    def read_unfinished(self, said: str) -> None:
+        """Take the words of a reply that the end of the run cut short."""
+        self._text = f"{self._text if self._continues else ''}{said} …"
+
     def after_tools(self) -> None:
         if self._was_cut:
             prompt.tell(self._control, notice("start_over"))

@@ -168,6 +168,10 @@ class ReportCheck:
             raise NoResult(findings)
         return findings
 
+    @property
+    def has_judged_a_report(self) -> bool:
+        return self._sent_back is not None
+
     async def so_far(self, words: str, *, is_report: bool, may_run: bool) -> Findings:
         """The findings of a run that a limit, a stop or an error ended after these last words."""
         if self._sent_back and (not is_report or words == self._last_reply):
