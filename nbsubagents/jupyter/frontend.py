@@ -1,6 +1,7 @@
 """How the runtime reaches the user of a notebook or of terminal IPython."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ from nbsubagents.jupyter.display.displays import Displays
 from nbsubagents.jupyter.display.outputs import Slot
 from nbsubagents.jupyter.document import open_notebook
 from nbsubagents.jupyter.inserting import Inserter
+from nbsubagents.jupyter.prompt import read_line
 from nbsubagents.jupyter.saved_notebook import SavedNotebook
 from nbsubagents.jupyter.so_far import notebook_so_far, start_of_pass
 from nbsubagents.runtime.api.batch import controls_of
@@ -27,21 +29,33 @@ class NotebookFrontend(Frontend):
     def __init__(self, shell: Any) -> None:
         self.shell, self.displays = shell, Displays(shell)
         self._inserter = Inserter(shell)
+        self._request = Slot(shell)  # where the latest prompt's request is shown
         self._launched_in: WeakKeyDictionary[object, int] = WeakKeyDictionary()  # by cell number
         shell.events.register("post_run_cell", self._after_cell)
 
     def can_ask(self) -> bool:
         return not self.displays.headless if self.displays.in_kernel else super().can_ask()
 
-    def ask(self, question: Question) -> None:
+    def ask(self, question: Question, deadline: float = math.inf) -> None:
         self.displays.attention.prompting = True
         try:
-            super().ask(question)
+            super().ask(question, deadline)
         finally:
             self.displays.attention.prompting = False
 
+    def read_line(self, prompt: str, is_wanted: Callable[[], bool]) -> str | None:
+        if self.displays.in_kernel:
+            return read_line(self.shell.kernel, prompt, is_wanted)
+        return super().read_line(prompt, is_wanted)
+
+    def withdraw(self, reason: str) -> None:
+        # A kernel cannot take the box away, and JupyterLab runs no cell while it is there.
+        box = " If its box is still showing, press Enter there to close it."
+        self._request.write({"text/plain": reason + box * self.displays.in_kernel})
+
     def present(self, question: Question) -> None:
-        Slot(self.shell).write(question_bundle(question))
+        self._request = Slot(self.shell)
+        self._request.write(question_bundle(question))
 
     def tick(self) -> None:
         self.displays.tick()

@@ -1,7 +1,6 @@
 """Something a run needs from the user: an approval, or a turn of `HumanModel`."""
 
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 APPROVAL_CHOICES = {
@@ -22,7 +21,10 @@ class Question:
     choices: dict[str, str] = field(default_factory=dict)  # key to label; empty for free text
     reply: Future[str] = field(default_factory=Future)
 
-    def answer(self, text: str) -> None:
-        """Answer from any thread. The first answer wins, since clicks can arrive late."""
-        with suppress(InvalidStateError):
+    def answer(self, text: str) -> bool:
+        """Answer from any thread. Returns False if the question was no longer open."""
+        try:
             self.reply.set_result(text)
+        except InvalidStateError:
+            return False
+        return True

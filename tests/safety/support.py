@@ -16,7 +16,7 @@ class User(Frontend):
     def can_ask(self):
         return self.answers is not None
 
-    def ask(self, question):
+    def ask(self, question, deadline):
         self.questions.append(question)
         answer = self.answers.pop(0)
         question.answer(answer() if callable(answer) else answer)

@@ -1,31 +1,50 @@
 """How the runtime reaches the user. The base class serves scripts; `jupyter` installs its own."""
 
 import asyncio
+import math
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from nbsubagents.journal.state import Live
+from nbsubagents.runtime.base import terminal
 from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
+from nbsubagents.views.inert import visible
 
 
 class Frontend:
     def can_ask(self) -> bool:
         return sys.stdin is not None and sys.stdin.isatty()
 
-    def ask(self, question: Question) -> None:
-        """Put a question to the user, on the thread that is waiting for a run."""
+    def ask(self, question: Question, deadline: float = math.inf) -> None:
+        """Put a question to the user, on the thread that is waiting for a run.
+
+        The prompt ends when the question does, or when `time.monotonic()` reaches the deadline.
+        """
+
+        def is_wanted() -> bool:
+            return not question.reply.done() and time.monotonic() < deadline
+
         self.present(question)
         options = ", ".join(f"[{key}] {label}" for key, label in question.choices.items())
-        while not question.reply.done():
-            typed = input(f"{options}> ")
-            if not question.choices:
-                question.answer(typed)
-            elif (key := choice_for(typed)) in question.choices:
-                question.answer(key)
+        while (typed := self.read_line(f"{options}> ", is_wanted)) is not None:
+            answer = choice_for(typed) if question.choices else typed
+            if answer in question.choices or not question.choices:
+                if question.answer(answer):
+                    return
+                break
+        asker = visible(question.asker)
+        self.withdraw(f"The request from {asker} was withdrawn, because {_why_not(question)}.")
+
+    def read_line(self, prompt: str, is_wanted: Callable[[], bool]) -> str | None:
+        return terminal.read_line(prompt, is_wanted)
+
+    def withdraw(self, reason: str) -> None:
+        sys.stderr.write(f"{reason}\n")
 
     def present(self, question: Question) -> None:
         sys.stderr.write(f"{question_bundle(question)['text/plain']}\n")
@@ -51,6 +70,12 @@ class Frontend:
         With `as_of`, it lacks the reports of replayed runs that were still at work at that time.
         """
         raise InputError("with_notebook needs a notebook, and this is not running in one.")
+
+
+def _why_not(question: Question) -> str:
+    if not question.reply.done():
+        return "the wait has timed out; the run still needs an answer"
+    return "its run has ended" if question.reply.cancelled() else "it was answered elsewhere"
 
 
 def choice_for(typed: str) -> str:

@@ -1,6 +1,7 @@
 """Waiting on the user's thread, while still answering the questions that runs have."""
 
 import asyncio
+import math
 import signal
 import threading
 import time
@@ -35,7 +36,7 @@ def wait_for(probe: Probe, timeout: float | None = None, what: str = "") -> None
                 raise TimeoutError(
                     f"{what} is still going after {timeout:g} s; it was not stopped."
                 )
-            _serve_user()
+            _serve_user(deadline)
     except KeyboardInterrupt as interrupt:
         if what:  # IPython shows these lines in place of a traceback
             vars(interrupt)["_render_traceback_"] = lambda: [_ONLY_THE_WAIT]
@@ -86,11 +87,11 @@ def _tick() -> None:
         frontend.current().tick()
 
 
-def _serve_user() -> None:
+def _serve_user(deadline: float = math.inf) -> None:
     _tick()
     if not background.on_own_thread():
         for question in frontend.pending()[:1]:
             if frontend.current().can_ask():
-                frontend.current().ask(question)
+                frontend.current().ask(question, deadline)
             else:
                 question.reply.cancel()
