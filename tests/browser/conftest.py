@@ -1,7 +1,11 @@
+import re
+
 import pytest
 
 from tests.browser.lab import Notebook, open_lab
 from tests.jupyter.scripts import SETUP
+
+SERVED = "%load_ext nbsubagents\nimport os, time\nimport nbsubagents as nbs"
 
 
 @pytest.fixture(scope="package")
@@ -14,5 +18,14 @@ def lab(tmp_path_factory):
 def notebook(lab, request):
     notebook = Notebook(*lab, request.node.name[:60])
     notebook.run(SETUP)
+    yield notebook
+    notebook.close()
+
+
+@pytest.fixture
+def served(lab, api, request):
+    """A notebook whose agents get their replies from the loopback server."""
+    notebook = Notebook(*lab, re.sub(r"\W", "_", request.node.name)[:60])
+    notebook.run(f"{SERVED}\n%config Subagents.base_url = {api.url!r}")
     yield notebook
     notebook.close()

@@ -50,6 +50,11 @@ def button(cell, name):
     return cell.get_by_role("button", name=name, exact=True)
 
 
+def live_part(cell):
+    """A cell's widget, apart from the hidden still that has the same words."""
+    return cell.locator(".nbs-live")
+
+
 def until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -162,6 +167,10 @@ class Notebook:
         """Save, end the kernel and close the tab."""
         self.save()
         self.page.evaluate(f"{CURRENT}.sessionContext.shutdown()")
+        self.page.evaluate(f"{CURRENT}.dispose()")
+
+    def leave(self):
+        """Close the tab without saving. The kernel goes on."""
         self.page.evaluate(f"{CURRENT}.dispose()")
 
     def restart_kernel(self):

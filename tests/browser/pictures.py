@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.lab import Notebook, open_lab
+from tests.browser.lab import Notebook, button, live_part, open_lab
 from tests.conftest import isolate
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
@@ -61,11 +61,11 @@ def stage(notebook):
     expect(tree).to_contain_text("warehouse")
     expect(tree).to_contain_text("2 done, 1 running")
     approval = notebook.run(EDIT)
-    expect(tree).to_contain_text("Allow once")
+    expect(button(tree, "Allow once")).to_be_enabled()
     yield "tree", tree
     yield "approval", approval
     tree.get_by_placeholder("find one").fill("season")
-    expect(tree.locator(".nbs-now")).to_be_visible()
+    expect(live_part(tree).locator(".nbs-now")).to_be_visible()
     yield "tree-selected", tree
     yield "team", team
     notebook.run("answered.set()\n%agents stop window")

@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.lab import button, until
+from tests.browser.lab import button, live_part, until
 from tests.jupyter.scripts import HOLD, HOSTILE
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(300)]
@@ -16,7 +16,7 @@ def release(notebook):
 
 
 def await_redraw(card):
-    figures = card.locator(".nbs-head + p")
+    figures = live_part(card).locator(".nbs-head + p")
     expect(figures).not_to_have_text(figures.inner_text())
 
 
@@ -25,7 +25,7 @@ def test_a_background_run_streams_and_finishes_while_another_cell_runs(notebook)
     holding = notebook.run(HOLD)
     busy = notebook.start(f"{BUSY}\nopened.set()\nos.remove('go')\n{BUSY}\nprint('mine')")
     expect(holding).to_contain_text("A cell is running.")
-    stream = talking.locator(".nbs-stream")
+    stream = live_part(talking).locator(".nbs-stream")
     expect(stream).to_contain_text("word word")
     await_redraw(talking)
     release(notebook)
@@ -38,7 +38,7 @@ def test_a_background_run_streams_and_finishes_while_another_cell_runs(notebook)
 def test_a_steered_run_is_saved_and_shown_again_after_a_restart(notebook):
     card = notebook.run(HOLD)
     box = card.get_by_placeholder("Tell it something")
-    card.locator("summary", has_text="Brief").click()
+    live_part(card).locator("summary", has_text="Brief").click()
     box.press_sequentially("Only Europe")
     await_redraw(card)
     expect(box).to_be_focused()
@@ -83,7 +83,8 @@ def test_an_approval_is_given_by_button_late_click_and_prompt(notebook):
 
     cell = notebook.start("%agent compute by prompt")
     expect(cell).to_contain_text("Answer the prompt in the cell that is waiting.")
-    expect(cell.locator(".nbs-question pre")).to_have_text("6 * 7")
+    # A list is retried, should the card still have the copy that it drew before the prompt.
+    expect(cell.locator(".nbs-question pre:visible")).to_have_text(["6 * 7"])
     expect(cell.locator(".jupyter-button")).to_have_count(0)
     cell.locator(".jp-Stdin-input").fill("y")
     cell.locator(".jp-Stdin-input").press("Enter")
@@ -92,7 +93,7 @@ def test_an_approval_is_given_by_button_late_click_and_prompt(notebook):
 
 def test_the_stop_button_and_an_interrupt_each_leave_a_partial_card(notebook):
     cell = notebook.start("%agent --extra-tools gate hold again")
-    expect(cell.locator(".nbs-now")).to_contain_text("gate")
+    expect(live_part(cell).locator(".nbs-now")).to_contain_text("gate")
     expect(cell).to_contain_text("To stop %%agent, interrupt the kernel.")
     notebook.command("notebook:interrupt-kernel")
     expect(cell).to_contain_text("Partial: this run was stopped.")
@@ -110,7 +111,7 @@ def test_the_stop_button_and_an_interrupt_each_leave_a_partial_card(notebook):
 def test_the_keyboard_alone_approves_replies_and_opens_a_fold(notebook):
     keys = notebook.page.keyboard
     card = notebook.run("%spawn compute by key")
-    expect(button(card, "Deny")).to_be_visible()
+    expect(button(card, "Deny")).to_be_enabled()
     card.get_by_placeholder("Tell it something").focus()
     keys.press("Shift+Tab")
     expect(button(card, "Deny")).to_be_focused()
@@ -146,7 +147,7 @@ def test_a_live_card_outlasts_a_page_reload_and_admits_a_kernel_restart(notebook
     notebook.restart_kernel()
     expect(button(talking, "Stop")).to_be_hidden()
     before = "root => getComputedStyle(root, '::before').content"
-    assert "The kernel has gone" in talking.locator(".nbsubagents").evaluate(before)
+    assert "The kernel has gone" in live_part(talking).evaluate(before)
     expect(notebook.run("%load_ext nbsubagents\n%agents show chat")).to_contain_text("Partial:")
 
 
@@ -168,7 +169,7 @@ def test_hostile_text_stays_text_live_finished_and_reopened(notebook):
     tree = notebook.run("%agents")
     expect(card.locator(".nbs-approval pre")).to_have_text(f"# {HOSTILE}")
     tree.get_by_placeholder("find one").press("Enter")
-    expect(tree.locator(".nbs-claim")).to_contain_text(HOSTILE)
+    expect(live_part(tree).locator(".nbs-claim")).to_contain_text(HOSTILE)
     assert_inert(card, tree)
     button(card, "Deny").click()
     expect(card.locator(".nbs-prose td code")).to_have_text("a < b")

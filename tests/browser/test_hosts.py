@@ -37,7 +37,7 @@ def views(lab):
     saved = [card, *map(notebook.run, cells)]
     live = [notebook.run("%spawn compute"), notebook.run("%agents")]
     for view in live:
-        expect(button(view, "Deny")).to_be_visible()
+        expect(button(view, "Deny")).to_be_enabled()
 
     def html(cell):
         return cell.locator(".nbsubagents").first.evaluate("view => view.outerHTML")

@@ -32,7 +32,7 @@ def test_views_are_legible_in_both_themes_when_narrow_and_when_untrusted(noteboo
     saved = [card, notebook.run("%agents"), notebook.run("%agents usage")]
     live = [notebook.run("%spawn compute"), notebook.run("%agents")]
     for view in live:
-        expect(button(view, "Deny")).to_be_visible()
+        expect(button(view, "Deny")).to_be_enabled()
     size = notebook.page.viewport_size
     try:
         for theme in ("Dark", "Light"):

@@ -28,7 +28,7 @@ def test_charts_are_visible_on_the_card_beside_it_and_in_the_memo(notebook, tmp_
     expect(output.locator(".nbs-prose img")).to_be_visible(timeout=90_000)
     expect(output.locator(".js-plotly-plot")).to_be_visible(timeout=90_000)
     (cell,) = (cell for cell in notebook.save()["cells"] if "%%agent" in "".join(cell["source"]))
-    card, chart = (output["data"] for output in cell["outputs"])
+    card, _emptied_still, chart = (output["data"] for output in cell["outputs"])
     assert "data:image/png;base64," in "".join(card["text/html"])
     assert PLOTLY in chart
     assert notebook.page.evaluate("window.ran") is None

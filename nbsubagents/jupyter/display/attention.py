@@ -1,5 +1,6 @@
 """What the kernel's thread is doing, which decides whether it can hear a widget."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,8 +14,9 @@ _CATCH_UP_SECONDS = 2
 
 @dataclass
 class Attention:
-    prompting: bool = False  # held by an approval's input()
+    prompting: bool = False  # held by an approval's prompt
     cell_began: float | None = None  # None between cells
+    _cell_ended: float = -math.inf
     _put_off: list[Callable[[], object]] = field(default_factory=list)
     _catching_up: threading.Timer | None = None
 
@@ -22,10 +24,24 @@ class Attention:
         """Do this once the kernel has heard all that the browser has sent until now."""
         self._put_off.append(action)
         if self.cell_began is None:
-            self.end_cell()
+            self._time_catching_up()
+
+    @property
+    def is_idle(self) -> bool:
+        """No cell is running, and the kernel has heard what was sent during the last one."""
+        return self.cell_began is None and time.monotonic() - self._cell_ended > _CATCH_UP_SECONDS
+
+    def has_caught_up(self, heard_at: float) -> bool:
+        """Whether the messages that were queued behind one heard at that moment are in too."""
+        # A cell that hears anything is one that awaits.
+        is_listening = self.in_cell_since(heard_at)
+        return self.is_idle or (is_listening and time.monotonic() - heard_at > _CATCH_UP_SECONDS)
 
     def end_cell(self) -> None:
-        self.cell_began = None
+        self._cell_ended, self.cell_began = time.monotonic(), None
+        self._time_catching_up()
+
+    def _time_catching_up(self) -> None:
         if self._catching_up:
             self._catching_up.cancel()
         if self._put_off:

@@ -34,8 +34,8 @@ class Canvas:
         self._widgets.add(widget)
         return widget
 
-    def button(self, label: str, action: Callable[[], object], *classes: str) -> Widget:
-        button = self.make("Button", *classes, description=label)
+    def button(self, label: str, action: Callable[[], object]) -> Widget:
+        button = self.make("Button", description=label)
         button.on_click(self.handler(action))
         return button
 

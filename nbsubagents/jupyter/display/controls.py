@@ -1,15 +1,14 @@
-"""The parts of a live view that take input: approvals, and the controls that steer and stop."""
+"""The controls of a live view, which steer and stop."""
 
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
 
-from nbsubagents.jupyter.display.canvas import Canvas, Stack, Widget
+from nbsubagents.jupyter.display.canvas import Canvas, Widget
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.events import Noted
-from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.views.render import fragment
 
@@ -17,42 +16,6 @@ _OWN_CELL = "Controls appear when this cell ends. To stop %%agent, interrupt the
 _OTHER_CELL = "A cell is running. The kernel may not hear buttons until it ends."
 # On Enter the browser reports the key first, and then the text if that has changed.
 _TEXT_USUALLY_SECONDS, _TEXT_AT_MOST_SECONDS = 0.5, 5
-
-
-class Approvals:
-    """One question at a time. Its buttons are its own, so a late click cannot answer another."""
-
-    def __init__(self, canvas: Canvas) -> None:
-        self._canvas = canvas
-        self._stack = Stack(canvas, self._draw)
-        self._more = canvas.make("HTML")
-        self._shown: list[Question] = []
-        self.box = canvas.make("VBox", children=[self._stack.box, self._more])
-
-    def show(self, questions: list[Question]) -> None:
-        if self._canvas.attention.prompting:
-            # The kernel is held by that prompt, and would not hear a button.
-            self._shown, note = [], "Answer the prompt in the cell that is waiting."
-        else:
-            self._shown = [q for q in self._shown if q in questions] or questions[:1]
-            note = f"{len(questions) - 1:,} more waiting." if len(questions) > 1 else ""
-        self._stack.show(self._shown)
-        self._canvas.set(self._more, "value", _quiet(note if questions else ""))
-
-    def _draw(self, question: Question) -> Widget:
-        canvas = self._canvas
-        inputs = [
-            canvas.button(label, partial(question.answer, key), *["nbs-primary"][: index == 0])
-            for index, (key, label) in enumerate(question.choices.items())
-        ]
-        if not inputs:
-            text = canvas.make(
-                "Textarea", placeholder="Your reply", rows=3, continuous_update=False
-            )
-            inputs = [text, canvas.button("Reply", lambda: question.answer(text.value))]
-        asked = canvas.make("HTML", value=fragment("parts", "question", question))
-        row = canvas.make("HBox", "nbs-controls", children=inputs)
-        return canvas.make("VBox", "nbs-approval", children=[asked, row])
 
 
 class Controls:

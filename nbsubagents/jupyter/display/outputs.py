@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from nbsubagents.jupyter.display.attention import Attention
+from nbsubagents.jupyter.display.still import Still
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.schema.base import Json
 from nbsubagents.views.inert import visible
@@ -34,8 +35,8 @@ class Slot:
         self._id = uuid4().hex
         self._written = False
 
-    def show(self, subject: Subject, selected: str | None = None) -> None:
-        self.write(subject.bundle(selected), subject.summary())
+    def show(self, subject: Subject) -> None:
+        self.write(subject.bundle(), subject.summary())
 
     def write(self, data: Mapping[str, object], summary: Json | None = None) -> None:
         self._publisher.publish(
@@ -105,6 +106,8 @@ class WidgetOutput(Output):
         self._panel: Panel | None = None
         self._root: Any = None
         self._due = 0.0
+        self._was_seen = False
+        self._still = Still(subject, Slot(shell).write)
 
     def draw(self) -> None:
         with self._lock:
@@ -119,11 +122,13 @@ class WidgetOutput(Output):
             rest = (time.thread_time() - began) * _REST_FACTOR
             pause = max(_FRAME_SECONDS, self._canvas.updates * _MESSAGE_SECONDS, rest)
             self._due = time.monotonic() + pause
+            self._still.refresh()
 
     def fail(self, error: Exception) -> None:
         with self._lock:
             self.ended = True
             self._slot.write({"text/plain": visible(f"This could not be drawn: {error!r}")})
+            self._still.clear()
             self.close()
 
     def close(self) -> None:
@@ -140,30 +145,39 @@ class WidgetOutput(Output):
         canvas.write_again = self._write_again
         self._panel = panel_for(canvas, self.subject)
         self._panel.refresh()
+        styles = canvas.make("HTML", value=fragment("parts", "live_styles", self._still.mark))
         self._root = canvas.make(
             "VBox",
             *("nbsubagents", LIVE, "tex2jax_ignore", "mathjax_ignore"),
-            children=[canvas.make("HTML", value=fragment("parts", "live_styles")), self._panel.box],
+            children=[styles, self._panel.box],
             _view_count=0,
         )
+        self._root.observe(self._count_views, "_view_count")
         view = {"version_major": 2, "version_minor": 0, "model_id": self._root.model_id}
-        self._slot.write({**self.subject.bundle(), _WIDGET_MIME: view})
+        self._still.refresh()  # first, so that the widget is never saved without it
+        self._slot.write({"text/plain": "", _WIDGET_MIME: view})
         self._due = time.monotonic() + 4 * _MESSAGE_SECONDS
 
     def _write_last(self) -> None:
-        # With no widget type in it, or the reopened notebook would say "model not found".
-        self._slot.show(self.subject, self._panel.selected if self._panel else None)
-        # A reloaded page has forgotten the slot, and sees only the widget. So the widget shows the
-        # report too, and is closed when no page has it in view.
-        if self._panel and self._root and self._root._view_count:  # noqa: SLF001
-            self._panel.refresh()
-            self._root.observe(self._close_if_unseen, "_view_count")
-        self._close_if_unseen()
+        # With no widget type in it, so a saved notebook refers to nothing in this kernel.
+        last = self.subject.bundle(self._panel.selected if self._panel else None)
+        summary = self.subject.summary()
+        self._still.clear()  # while the widget is there to hide it
+        self._slot.write(last, summary)
+        if not (self._canvas and self._panel and self._was_seen):
+            self.close()
+            return
+        # A page that was reloaded, or is opened again later, does not know the slots and sees
+        # only the widget. So the widget shows the report too, until its last view goes.
+        self._panel.refresh()
+        note = self._canvas.make("HTML", value=fragment("parts", "unsaved", self.subject.command))
+        self._canvas.fill(self._root, [*self._root.children, note])
 
     def _write_again(self) -> None:
         if self.ended:
             self._slot.show(self.subject)
 
-    def _close_if_unseen(self, *_: object) -> None:
-        if not (self._root and self._root._view_count):  # noqa: SLF001
+    def _count_views(self, change: Any) -> None:
+        self._was_seen = True
+        if self.ended and not change.new:
             self.close()

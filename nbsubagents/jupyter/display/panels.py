@@ -4,8 +4,9 @@ Setting an HTML widget's value replaces its elements, so whatever can be opened,
 in has a widget of its own that is never set again.
 """
 
+from nbsubagents.jupyter.display.approvals import Approvals
 from nbsubagents.jupyter.display.canvas import Canvas, Stack, Widget
-from nbsubagents.jupyter.display.controls import Approvals, Controls, Steering
+from nbsubagents.jupyter.display.controls import Controls, Steering
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.base.stopping import stop_all

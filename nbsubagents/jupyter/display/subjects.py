@@ -68,9 +68,13 @@ class Subject:
 
     def version(self) -> object:
         """Differs whenever a drawing would, and costs far less than one."""
+        return self.work(), self.live and int(time.time())
+
+    def work(self) -> object:
+        """Differs whenever something has happened, apart from the passing of time."""
         runs = [(id(r), len(r.events), r.status, r.live.activity) for r in self.states()]
         streamed = control_of(self.item).state.live.streamed if isinstance(self.item, Run) else ""
-        return runs, streamed, self.live and int(time.time())
+        return runs, streamed
 
     @property
     def _paid(self) -> Usage | None:
@@ -107,6 +111,11 @@ class Subject:
         now = words.activity(entry) if isinstance(entry, RunState) else Progress(entry).summary
         origins = [word.upper() for word in words.origins(runs_of(entry))]
         return visible(one_line(" · ".join([entry.label, *origins, now]), 200))
+
+    @property
+    def command(self) -> str:
+        """What shows it again in this kernel."""
+        return "%agents" if self.item is None else f"%agents show {entry_of(self.item).id}"
 
     def find(self, key: str) -> Run | Batch | None:
         return next((item for item in _walk(self.launched()) if entry_of(item).id == key), None)
