@@ -200,7 +200,7 @@ class Memo:
             facts = [*([shape[0]] if shape else []), f"fingerprint {variable.digest[:8]}"]
             found.append((variable.name, ", ".join(facts)))
         for file in self.run.finished.files if self.run.finished else ():
-            if file.digest and file.digest != "folder":  # that only says that it exists
+            if file.digest and file.aspect == "content":
                 found.append((file.path, f"fingerprint {file.digest[:8]}"))
         return found
 
