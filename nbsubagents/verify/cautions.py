@@ -73,6 +73,9 @@ def _placed(claim: Claim, quantities: list[Quantity]) -> Iterator[tuple[Quantity
     start = 0
     for figure in claim.figures:
         alone = re.compile(rf"(?<![\w.,]){re.escape(figure.text)}(?![.,]?\d)")
+        times_bound = sum(other.text == figure.text for other in claim.figures)
+        if len(alone.findall(claim.text)) > times_bound:
+            continue  # the same number stands unbound too, so its place is a guess
         if found := alone.search(claim.text, start):
             start = found.end()
             inside = [n for n in quantities if n.start < found.end() and found.start() < n.end]

@@ -44,6 +44,30 @@ def test_other_languages_get_no_caution(message):
     assert wording_cautions(*sentence(message)) == []
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "The correlation becomes [0.52]`=fit['r']` (p = [0.01]`=fit['p']`).",
+        "It is [0.15]`=other['r']` (p = [0.32]`=other['p']`) "
+        "and [0.52]`=fit['r']` (n = [47]`=fit['n']`).",
+        "Homicides account for [36]`=kinds['Homicide']` deaths.",
+        "Besides the homicides, [8]`=kinds['Death']` are labelled only as a death.",
+        "Within a year, 10% less weight goes with [10%]`=0.9**slope-1` more mpg.",
+    ],
+)
+def test_a_word_or_number_that_only_looks_like_a_rival_gets_no_caution(message):
+    names = {"people": pd.DataFrame({"kind": ["Homicide"] * 36 + ["Death"] * 8})}
+    steps = [
+        "def test(n, *found):\n    r, p = found\n    return {'n': n, 'r': r, 'p': p}",
+        "fit, other = test(47, 0.52, 0.01), test(48, 0.15, 0.32)",
+        "kinds, slope = people.kind.value_counts(), -0.91",
+    ]
+    exec("\n".join(steps), names)
+    claim, proof = bound(BINDING.sub(r"\1", message), BINDING.findall(message), steps, names)
+    proof = proof.model_copy(update={"labels": [*proof.labels, *names["fit"]]})
+    assert wording_cautions(claim, proof) == []
+
+
 def test_a_proof_that_cannot_be_read_gives_no_caution_and_no_error():
     claim, proof = sentence("North took [176]`=rev['South']`.")
     broken = proof.model_copy(update={"recipe": Recipe(steps=[Step(code="%time (")] * 2)})

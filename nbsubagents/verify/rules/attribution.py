@@ -20,6 +20,7 @@ _CONTRAST = re.compile(r"(?i)\b(?:compared (?:to|with)|relative to|unlike|versus
 _BEATS = re.compile(r"\b(?:beats?|leads|led|tops|edges|out[a-z]+(?:s|ed|old))\b")
 _OTHERS = re.compile(r"(?i)\b(?:outside|other|except|exclud|besides|non|not?\b|ahead|behind|than)")
 _TITLE = re.compile(r" (?:(?:is|was|of|=) )?|=|: ")
+_EQUATION = re.compile(r" ?[=<>≈≤≥] ?(?=[-−+.\d])")
 _CLAUSE_END = re.compile(r"[;,.](?!\d)|\b(?:and|but|while|whereas|versus|vs|against|than)\b")
 _ATTACHED = re.compile(
     r"(?: [\w°/%]+){0,2}? (?:in|on|for|at|among|of|from|with|under|via|through)(?: the)? "
@@ -114,6 +115,10 @@ def _misplaced(
         for mention in named
         if not (_CONTRAST.search(text[: mention.start]) and text[mention.end :].startswith(","))
     ]
+    # In "0.15 (p = 0.32)" the label is the second figure's, and no other's.
+    equated = {m: said.end() for m in named if (said := _EQUATION.match(text, m.end))}
+    starts = {figure.start for figure in held}
+    named = [m for m in named if m not in equated or equated[m] in starts]
     order = [label for label, _ in groupby(mention.label for mention in named)]
     stated = [labels for labels, _ in groupby(held.values())]
     if len(order) == len(stated) and all(a in b for a, b in zip(order, stated, strict=True)):
@@ -137,9 +142,22 @@ def _misplaced(
                 if mention.end <= figure.start
             )
         )
-        if mutual or titled or ({own, owner[-1]} <= groups and figure not in guessed):
+        is_plain = figure not in guessed and not _in_one_clause(text, figure, own, named)
+        if mutual or titled or ({own, owner[-1]} <= groups and is_plain):
             wrong[figure] = f"{figure.text} is the value for {own!r}, not for {owner[-1]!r}"
     return wrong
+
+
+def _in_one_clause(text: str, figure: Quantity, label: str, named: list[LabelSpan]) -> bool:
+    """Whether a figure shares a clause with this label, and with no other number."""
+    for mention in (mention for mention in named if mention.label == label):
+        start, end = min(mention.end, figure.end), max(mention.start, figure.start)
+        between = text[start:end]
+        if not (
+            _CLAUSE_END.search(between) or _OTHERS.search(between) or re.search(r"\d", between)
+        ):
+            return True
+    return False
 
 
 def _in_listed_order(
@@ -195,7 +213,9 @@ def _owners(
         owners.setdefault(figure, [mention.label for mention in clause or earlier])
         # With nothing before it, a figure goes with the rest of its clause: "35% earn under 25k".
         later = next((mention for mention in free if mention.start >= figure.end), None)
-        if not later or any(text[later.end : other.start] == " " for other in held):
+        if not later or _EQUATION.match(text, later.end):
+            continue
+        if any(text[later.end : other.start] == " " for other in held):
             continue  # the label is the title of the figure after it: "9 (next highest 4)"
         if not owners[figure] and not _CLAUSE_END.search(text[figure.end : later.start]):
             owners[figure] = [later.label]
@@ -228,8 +248,8 @@ def _by_pairs(
 def _is_attached(text: str, figure: Quantity, mention: LabelSpan, figures: list[Quantity]) -> bool:
     """Whether the label belongs to the figure before it: "714 web orders", "7% on placebo"."""
     between = text[figure.end : mention.start]
-    if text[mention.end :].startswith(" ± "):
-        return False  # "21 ± 16 (mean ± SD)"
+    if text[mention.end :].startswith(" ± ") or _EQUATION.match(text, mention.end):
+        return False  # "21 ± 16 (mean ± SD)", "0.15 (p = 0.32)"
     is_bare = between == " " or between.endswith(" (")
     if is_bare and any(0 <= f.start - mention.end <= 2 for f in figures):
         return False  # "North 392 South 336"
