@@ -115,11 +115,11 @@ def _exercise(cell: Json) -> Json | None:
         if grading.get("solution") or grading.get("task"):
             return {"name": name, "result": "to mark by hand", "text": notebooks.source_of(cell)}
         return {"name": name, **(_failure(cell) or _credit(cell, grading.get("points")))}
-    if name := notebooks.metadata_of(cell, "course").get("exercise"):
+    if exercise := notebooks.metadata_of(cell, "course").get("exercise"):
         said = "".join(text for is_picture, text in notebooks.shown_by(cell) if not is_picture)
         verdict = said.strip().rpartition("\n")[2]
         outcome = {"result": "passed" if verdict == "Solved." else "failed", "text": verdict}
-        return {"name": str(name), **(outcome if cell.get("execution_count") else _NOT_RUN)}
+        return {"name": str(exercise), **(outcome if cell.get("execution_count") else _NOT_RUN)}
     return None
 
 

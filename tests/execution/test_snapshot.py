@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from nbsubagents.execution.capacity import available_memory, workers_for
-from nbsubagents.execution.child.data import packing
+from nbsubagents.execution.child.data import module_settings
 from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.execution.snapshot import Snapshots, sweep
 from nbsubagents.schema.errors import InputError
@@ -35,7 +35,7 @@ def test_a_snapshot_loads_as_the_same_content():
     ]
     snapshots = Snapshots()
     for value in values:
-        loaded = packing.load(hold(snapshots, value))
+        loaded = module_settings.load(hold(snapshots, value))
         assert fingerprint("loaded", loaded).digest == fingerprint("value", value).digest
 
 
@@ -53,8 +53,8 @@ def test_a_slice_brings_no_other_rows_along(library):
 def test_writing_to_a_loaded_array_leaves_the_file_alone():
     snapshots = Snapshots()
     path = hold(snapshots, np.zeros(5))
-    packing.load(path)[:] = 1
-    assert packing.load(path).sum() == 0
+    module_settings.load(path)[:] = 1
+    assert module_settings.load(path).sum() == 0
 
 
 def test_unreferenced_snapshots_leave_oldest_first(home):
@@ -83,7 +83,7 @@ def test_a_killed_kernels_snapshot_is_found_and_then_swept():
     assert [snapshots.find(B), snapshots.find("*"), snapshots.find("../lock")] == [None] * 3
     assert sweep(older_than=3600) == 0
     assert 5000 < sweep(older_than=0) < 6000
-    assert packing.load(found) == bytes(5000)
+    assert module_settings.load(found) == bytes(5000)
 
 
 def test_a_snapshot_that_cannot_be_written_names_its_variable(home):

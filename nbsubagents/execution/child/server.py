@@ -20,7 +20,7 @@ from collections.abc import Callable
 from nbsubagents.execution.child import cells, watch
 from nbsubagents.execution.child.claims.code import ALIASES
 from nbsubagents.execution.child.claims.observe import observe
-from nbsubagents.execution.child.data import packing, values
+from nbsubagents.execution.child.data import module_settings, packing, values
 from nbsubagents.execution.child.recipe.run import rerun
 from nbsubagents.execution.child.startup import make_output_folder, prepare
 from nbsubagents.processes import keeper
@@ -102,7 +102,7 @@ def _readers(request: Message, blobs: list[bytes]) -> dict[str, Callable[[], obj
     """For each shared or recorded variable, a function that gives a fresh copy of it."""
     readers: dict[str, Callable[[], object]] = {}
     for name, path in request["variables"].items():
-        readers[name] = functools.partial(packing.load, path)
+        readers[name] = functools.partial(module_settings.load, path)
     for (name, format), data in zip(request["recorded"].items(), blobs, strict=True):
         readers[name] = functools.partial(values.decode, format, data)
     return readers

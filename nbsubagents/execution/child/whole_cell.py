@@ -28,8 +28,8 @@ class _Shell(InteractiveShell):
     def showtraceback(self, *_args: object, **_keywords: object) -> None:
         pass
 
-    def system(self, cmd: str) -> None:  # type: ignore[override]
-        command = self.var_expand(cmd, depth=1)
+    def system(self, cmd: str) -> None:
+        command = self.var_expand(cmd, depth=1)  # type: ignore[no-untyped-call,unused-ignore]
         ended = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
         print(ended.stdout + ended.stderr, end="")
         ended.check_returncode()
@@ -48,7 +48,7 @@ def run_cell(source: str, leftovers: list[str], submodules: list[str]) -> list[s
         shell = _Shell.instance(user_module=main, ipython_dir=folder, config=config)
         vars(shell.displayhook)["write_output_prompt"] = lambda: None
         with contextlib.redirect_stdout(printed):
-            result = shell.run_cell(source)
+            result = shell.run_cell(source)  # type: ignore[no-untyped-call,unused-ignore]
     error = result.error_before_exec or result.error_in_exec
     if isinstance(error, Late):
         raise error

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from nbsubagents.execution.child import cells, plots, watch
-from nbsubagents.execution.child.data import packing, values
+from nbsubagents.execution.child.data import module_settings, values
 from nbsubagents.execution.child.data.digest import digest
 from nbsubagents.execution.child.displays import displays
 from nbsubagents.execution.child.optional import is_a
@@ -52,7 +52,7 @@ class Session:
     def load(self, request: Message, blobs: list[bytes]) -> Reply:
         read: Callable[[], object]
         if "path" in request:
-            read = functools.partial(packing.load, request["path"])
+            read = functools.partial(module_settings.load, request["path"])
         else:
             read = functools.partial(values.decode, request["format"], blobs[0])
         try:

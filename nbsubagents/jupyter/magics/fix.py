@@ -1,7 +1,7 @@
 """What `%fix` does."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from nbsubagents.jupyter.fixing.failures import Failures
 from nbsubagents.jupyter.fixing.request import mender, request_for, why_not
@@ -12,6 +12,7 @@ from nbsubagents.jupyter.magics.options import spawn_options
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.start import start_fix
+from nbsubagents.schema.brief import Options
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.report import Status
 
@@ -45,7 +46,9 @@ def fix(shell: Any, agents: Subagents, failures: Failures, text: str) -> object:
 
     def begin() -> Run:
         resources, brief = agents.runs.resources, request.brief
-        control = start_fix(resources, brief, mender(), options, request.cell, request.notes)
+        control = start_fix(
+            resources, brief, mender(), cast(Options, options), request.cell, request.notes
+        )
         return agents.runs.add(control)
 
     run = Handlers(shell, agents).begin_and_show(begin, options["name"], wait=True)

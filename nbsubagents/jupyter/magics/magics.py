@@ -206,7 +206,7 @@ class SubagentMagics(Magics):
         It takes the flags of `%agent`, except --each, --chunk, --returns and --make. --preview
         shows what would be sent.
         """
-        from nbsubagents.jupyter.fixing.magic import fix
+        from nbsubagents.jupyter.magics.fix import fix
 
         return fix(self.shell, default(), self.failures, line)
 

@@ -146,7 +146,8 @@ class ReportCheck:
             await self._figures.check(reply) if is_an_answer else Findings(text=rows.summary())
         )
         failed = [] if rows.is_empty else await self._failed_checks(findings)
-        objections = [*failed, *filter(None, [rows.may_try_again and rows.objection()])]
+        lacking = rows.objection() if rows.may_try_again else ""
+        objections = [*failed, lacking] if lacking else failed
         if may_send_back and self._goes_back(failure=bool(objections)):
             tell(self._control, *objections, notice("use_result"), origin="checker")
             return None

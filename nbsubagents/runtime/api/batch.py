@@ -83,6 +83,8 @@ class Batch(Sequence[Run]):
         self._label = self._controls[0].store.redact(brief.name or brief.label) if brief else ""
 
     @overload
+    def __getitem__(self, index: int) -> Run: ...
+    @overload
     def __getitem__(self, index: slice) -> Sequence[Run]: ...  # type: ignore[overload-overlap]
     @overload
     def __getitem__(self, index: object) -> Run: ...

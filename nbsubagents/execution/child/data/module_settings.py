@@ -17,6 +17,7 @@ import types
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from nbsubagents.execution.child.data import packing
 from nbsubagents.execution.child.data.digest import walk
 from nbsubagents.execution.child.data.packing import ModuleSetting, Packer
 
@@ -73,9 +74,15 @@ def _holds_credential(value: object) -> bool:
     return any(os.fsencode(secret) in pickled for secret in secrets)
 
 
-def apply(address: str, wanted: str, read: Callable[[], object]) -> None:
-    """In a worker: make a setting what it was in the kernel, unless the import has done so."""
-    if address not in _applied:  # a second copy of a variable must not undo what the agent set
+def load(path: str) -> object:
+    """In a worker: the value of a snapshot, with its settings applied to this process's modules."""
+    return packing.load(path, _apply)
+
+
+def _apply(address: str, wanted: str, read: Callable[[], object]) -> None:
+    """Make a setting what it was in the kernel, unless the import has done so."""
+    # A second copy of a variable must not undo what the agent set.
+    if wanted != UNCOPYABLE and address not in _applied:
         owner, name = _owner(address, importlib.import_module)
         if digest_at(address) != wanted:
             setattr(owner, name, read())

@@ -9,7 +9,7 @@ import mmap
 import os
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any, NamedTuple
 
 import cloudpickle
@@ -70,8 +70,8 @@ def _write(packer: Packer, value: object, file: IO[bytes]) -> list[tuple[int, in
     return spans
 
 
-def load(path: str) -> object:
-    """The value. The settings that came with it are applied to this process's modules."""
+def load(path: str, apply: Callable[[str, str, Callable[[], object]], None]) -> object:
+    """The value. First `apply` gets the address, digest and reader of each setting with it."""
     with open(path, "rb") as file:
         footer = _footer(file)
         view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
@@ -80,10 +80,7 @@ def load(path: str) -> object:
         return pickle.loads(view[at:], buffers=[view[start : start + n] for start, n in spans])
 
     for address, (digest, at, spans) in footer.get("settings", {}).items():
-        from nbsubagents.execution.child.data import module_settings  # which imports this
-
-        if digest != module_settings.UNCOPYABLE:
-            module_settings.apply(address, digest, functools.partial(read, at, spans))
+        apply(address, digest, functools.partial(read, at, spans))
     return read(0, footer["spans"])
 
 
