@@ -103,8 +103,10 @@ class Opening:
         if self.make:
             terms.append(
                 f"Leave these variables in Python: {', '.join(self.make)}. The user gets the "
-                "statements that built them as a cell to keep, so write those as you would for a "
-                "colleague, seed anything random, and do not alter the shared variables."
+                "statements that built or changed them, such as a `fit`, as a cell to keep. Other "
+                "top-level statements are cut, so you may print in the same call. Write the code "
+                "as you would for a colleague, seed anything random, and do not alter the shared "
+                "variables. Leave a score as one number, unless the brief asks for more."
             )
         if self.max_words:
             terms.append(f"Your final message may have at most {self.max_words} words in all.")
