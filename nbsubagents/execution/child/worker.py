@@ -112,7 +112,7 @@ class Session:
         """Small variables first, so that one huge one does not crowd out the rest."""
         room, formats, skipped, blobs = request["cap"], {}, {}, []
         too_large = f"it did not fit in the {room / 2**20:,.3g} MB that a run keeps"
-        own = [name for name in self._own_names() if not _is_imported(self._namespace[name])]
+        own = [name for name in self._own_names() if not _is_imported(name, self._namespace[name])]
         names = [*own, *filter(self._was_changed, self._given)]
         sizes = {name: _least_size(self._namespace[name]) for name in names}
         for name in sorted(sizes, key=sizes.__getitem__)[:MAX_EXPORTS]:
@@ -150,9 +150,9 @@ class Session:
             return True
 
 
-def _is_imported(value: object) -> bool:
+def _is_imported(name: str, value: Any) -> bool:
     is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
-    return is_code and value.__module__ != "__main__"
+    return is_code and value.__name__ == name and value.__module__ != "__main__"
 
 
 def _least_size(value: Any) -> int:
