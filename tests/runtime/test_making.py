@@ -50,7 +50,7 @@ def test_a_function_and_its_table_come_back_as_one_cell(spawn, api, raw, make_ag
     assert len(api.requests) == 2
     shown = card(run)
     for line in (
-        "From `raw`.",
+        "Compared with raw:",
         "Rows: 21 → 19",
         "Renamed: Unit Price → unit_price",
         "→ float64",

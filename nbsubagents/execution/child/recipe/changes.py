@@ -27,7 +27,7 @@ def changes_from_shared(made: Any, originals: Mapping[str, Callable[[], object]]
             found = {name: _pairs(table, made) for name, table in tables.items()}
             name = max(found, key=lambda name: len(found[name]))
             if pairs := found[name]:
-                return [f"From `{name}`.", *_changes(tables[name], made, pairs)]
+                return [f"Compared with {name}:", *_changes(tables[name], made, pairs)]
     return []
 
 
