@@ -8,9 +8,8 @@ from itertools import pairwise
 from math import isfinite
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
-from sqlglot.tokens import TokenType
 
 from nbsubagents.schema.text import one_line
 
@@ -70,7 +69,8 @@ def literals(query: str, dialect: str) -> list[float | str]:
         if token.token_type is TokenType.NUMBER:
             point = "." * (before.token_type is TokenType.DOT)
             with suppress(ValueError):
-                found += filter(isfinite, [float(point + token.text)])
+                if isfinite(number := float(point + token.text)):
+                    found.append(number)
     return list(dict.fromkeys(found))
 
 
