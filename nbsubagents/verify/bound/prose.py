@@ -78,11 +78,9 @@ def _literals_and_labels(judged: Judged, proof: Proof) -> Known:
         if is_number(cell)
     }
     for number in set(literals(nodes)) - typed:
-        # A threshold in any dress: 0.05 as 5%, and the quantile 0.9 as "the top 10%".
-        shares = (number, number * 100, 100 - number * 100) if 0 < number < 1 else (number,)
         for sign in (1, -1):
             known.add(number * sign)
-            for share in shares:
+            for share in _as_percentages(number):
                 known.add(share * sign, is_percentage=True)
     strings = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     for string in strings:
@@ -95,6 +93,18 @@ def _literals_and_labels(judged: Judged, proof: Proof) -> Known:
         for numeral in numerals(plain(label), ".") if isinstance(label, str) else ():
             known.add_numeral(numeral)
     return known
+
+
+def _as_percentages(number: Decimal) -> list[Decimal]:
+    """How a report may speak of a number that the agent chose."""
+    shares = [number]
+    if 0 < number < 1:
+        shares.append(number * 100)
+    if 0 < number < 2:  # the quantile 0.9 is "the top 10%", and the factor 1.1 is "10% more"
+        shares.append(abs(100 - number * 100))
+    if Decimal("0.95") <= number < 1:  # the quantile 0.975 bounds a 95% interval
+        shares.append(number * 200 - 100)
+    return shares
 
 
 def repeats(item: Unchecked, text: str) -> bool:

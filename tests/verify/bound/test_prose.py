@@ -14,7 +14,12 @@ PROOF = proof(
         "typed": Computed(kind="number", value=0.37, fault="typed"),
         "n > 250": True,
     },
-    code=["old = df.query('age >= 65')", "cut = df.x.quantile(0.8) > 0.07", "typed = 0.37"],
+    code=[
+        "old = df.query('age >= 65')",
+        "cut = df.x.quantile(0.8) > 0.07",
+        "typed = 0.37",
+        "more, t = 1.35**slope, ppf(0.97)",
+    ],
     labels=[70, "18-24"],
     range_ends=[172.1, "2007-11-09"],
 )
@@ -30,6 +35,7 @@ def left(text, earlier=()):
         "About 12%, or 0.124, of 14,000 (14k). @rate[12.36] @n[13957]",
         "On March 9, or 2024-03-09, in 2024; 2024年3月9日",
         "Aged 65, over 7% or 0.07, the top 20%, at least 250.",
+        "With 35% more power. The intervals are 94%.",
         "Model year 1970, ages 18–24, from 172 mm, since 9 Nov 2007.",
         "The 95% CI, IC à 95 %, 95%-Konfidenzintervall, R², Q3, CO2 and per 100,000, at α = 0.05.",
         "The top 5 and the middle 50%; the interval excludes 0.",
@@ -44,6 +50,7 @@ def test_excused_figures_pass_quietly(text):
     ("text", "expected"),
     [
         ("It is 12.5% of 13,975, or -12.4%.", ["12.5%", "13,975", "-12.4%"]),
+        ("With 135% more, or 36%.", ["135%", "36%"]),
         ("As typed, 0.37.", ["0.37"]),
         ("Some 70% and 172%.", ["70%", "172%"]),
         ("相关系数为0.82，共有３４４只。", ["0.82", "３４４"]),
