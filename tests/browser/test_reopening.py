@@ -60,7 +60,7 @@ def test_a_card_a_batch_and_the_tree_saved_mid_run_and_opened_with_a_new_kernel(
     for view in lists:
         expect_saved_work(view, "shops")
     expect(run_its_command(served, card)).to_contain_text("Partial:")
-    expect(run_its_command(served, lists[0])).to_contain_text("Compare the regions")
+    expect(run_its_command(served, lists[0])).to_contain_text("shops[1]")
 
     served.close()
     served.distrust()
