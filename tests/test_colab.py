@@ -15,12 +15,11 @@ from packaging.utils import canonicalize_name
 
 from tests.support.api import call, last_message
 from tests.support.kernel import Kernel
-from tests.test_docs import CHECKOUT, examples
+from tests.support.manual import CHECKOUT, examples
 
 pytestmark = [pytest.mark.colab, pytest.mark.timeout(300)]
 
-MILEAGE = "cars.groupby(cars.Year.dt.year).Miles_per_Gallon.mean()"
-FINDING = "Mean mileage rose by 13.4 mpg."
+MEANS = "by_year = cars.groupby(cars.Year.dt.year).Miles_per_Gallon.mean()"
 
 
 def test_the_environment_has_colabs_versions():
@@ -66,19 +65,17 @@ def test_the_readmes_example_runs_unasked_and_confined(kernel, api, project, lis
     ]
     api.on(
         "fuel economy",
-        *([call("Python", code=code)] for code in attempts),
-        [call("Claim", text=FINDING, code=f"mpg = {MILEAGE}\nmpg[1982] - mpg[1970]")],
-        FINDING,
+        *([call("Python", code=code)] for code in [*attempts, MEANS]),
+        "Mean mileage rose by [13.4]`=by_year[1982] - by_year[1970]` mpg.",
     )
-    api.on("churn label", [call("Grep", pattern="churned")], "It is in labels.py.")
 
     # The front end can be asked, so a question would show here rather than be denied in silence.
     cells = [kernel.ok(example, answers=["n"] * 5) for example in examples("README.md")]
     assert [cell.prompts for cell in cells] == [[]] * len(cells)
-    assert FINDING in cells[1].text
-    assert "1 reproduced" in cells[-1].text
-    outcome = "[audit.report.ok, audit.report.actions.denied, job.wait() and job.status]"
-    assert kernel.value(outcome) == [True, [], "done"]
+    assert "Mean mileage rose by 13.4 mpg." in cells[1].text
+    assert MEANS in cells[2].payload[0]["text"]
+    assert "1 reproduced" in kernel.ok("%verify economy").text
+    assert kernel.value("[economy.report.ok, economy.report.actions.denied]") == [True, []]
     assert "landlock passed" in kernel.ok("%agents doctor").text.lower()
 
     read, *refused = map(last_message, api.asked("fuel economy")[1:5])

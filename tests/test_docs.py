@@ -1,11 +1,9 @@
 """The manual's examples run, its links lead somewhere, and its reference matches the code."""
 
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
-from markdown_it import MarkdownIt
 
 import nbsubagents as nbs
 from nbsubagents.jupyter.magics.commands import COMMANDS
@@ -15,18 +13,10 @@ from nbsubagents.schema.brief import Options
 from nbsubagents.schema.events import Event
 from nbsubagents.schema.report import Status
 from tests.support.kernel import Kernel
+from tests.support.manual import CHECKOUT, PAGES, examples, text
 
-CHECKOUT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]}
-
-
-def text(page):
-    return PAGES[page].read_text(encoding="utf-8")
-
-
-def examples(page):
-    tokens = MarkdownIt().parse(text(page))
-    return [token.content for token in tokens if token.type == "fence" and token.info == "python"]
+# The README and the guides stand alone, and test_guides.py runs them.
+REFERENCE = [page for page in PAGES if page != "README.md" and not page.startswith("guides/")]
 
 
 def rows(page, heading):
@@ -44,7 +34,7 @@ def named(page, heading, column=0):
 
 
 @pytest.mark.lessons
-@pytest.mark.parametrize("page", sorted(filter(examples, PAGES)))
+@pytest.mark.parametrize("page", sorted(filter(examples, REFERENCE)))
 def test_the_examples_run(page, project, api, orders, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
     kernel = Kernel(project)
@@ -80,14 +70,19 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page_and_the_command_that_ci_runs():
-    assert set(re.findall(r"docs/([\w-]+\.md)", text("README.md"))) == PAGES.keys() - {"README.md"}
+    assert set(re.findall(r"docs/([\w/-]+\.md)", text("README.md"))) == PAGES.keys() - {"README.md"}
     [command] = re.findall(r"(?m)^python3 .*pytest.*", text("README.md"))
     assert command in (CHECKOUT / ".ci/run").read_text().splitlines()
 
 
 def test_flags_keywords_and_subcommands():
     assert named("magics.md", "Flags") == set(FLAGS)
-    assert named("magics.md", "Flags", 1) == {*Options.__annotations__, "spawn_each", "preview"}
+    assert named("magics.md", "Flags", 1) == {
+        *Options.__annotations__,
+        "spawn_each",
+        "chunk",
+        "preview",
+    }
     assert [row[0][0].split()[1] for row in rows("magics.md", "Subcommands")] == list(COMMANDS)
     assert set(re.findall(r"--[a-z-]+", SubagentMagics.agent.__doc__)) == set(FLAGS)
 

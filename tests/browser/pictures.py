@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from tests.browser.lab import Notebook, button, live_part, open_lab
 from tests.conftest import isolate
+from tests.support.manual import examples
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 SETUP = f'''
@@ -40,9 +41,7 @@ def warehouse(sql: str) -> str:
     answered.wait(300)
     return "No rows."
 '''
-AUDIT = """%%spawn analyst --share cars --name audit --allow Python
-Find why fuel economy rose from 1970 to 1982, for Monday's lecture.
-Return at most three causes, each with a number."""
+ECONOMY = examples("README.md")[1]
 TEAM = """forecast = %spawn --name forecast --extra-tools warehouse Draft the forecast for April.
 %spawn @analyst --name outliers --each orders.groupby("region") --extra-tools warehouse \
 Look for outliers in this region's orders."""
@@ -52,7 +51,7 @@ EDIT = "%spawn --name window Shorten the churn window in labels.py to 60 days."
 def stage(notebook):
     """Each view's name and cell, as soon as it is ready to be photographed."""
     notebook.run(SETUP)
-    card = notebook.run(AUDIT)
+    card = notebook.run(ECONOMY)
     expect(card.locator(".nbs-prose")).to_be_visible()
     card.locator(".nbs-shown").first.click()
     yield "card", card

@@ -1,19 +1,8 @@
 # The scripted runs in the manual's pictures. Their tools and checks run for real.
-- brief: fuel economy rose
+- brief: fuel economy rise
   turns:
     - say: I will compare 1970 with 1982, starting with weight.
       calls:
-        - Python:
-            code: |
-              import matplotlib.pyplot as plt
-              plt.rc("font", size=8)
-              _, axes = plt.subplots(figsize=(7.4, 1.4))
-              for year in (1970, 1982):
-                  made = cars[cars.Year.dt.year == year]
-                  axes.scatter(made.Weight_in_lbs, made.Miles_per_Gallon, s=9, label=year)
-              axes.set(xlabel="weight (lb)", ylabel="mpg", ylim=(0, 50))
-              axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-              axes.spines[["top", "right"]].set_visible(False)
         - Python:
             code: |
               rated = cars.dropna(subset="Miles_per_Gallon")
@@ -22,10 +11,22 @@
               change = by_year.loc[1982] / by_year.loc[1970] - 1
               gain = by_year.Miles_per_Gallon[1982] - by_year.Miles_per_Gallon[1970]
               change
+        - Python:
+            code: |
+              import matplotlib.pyplot as plt
+              plt.rc("font", size=8)
+              chart, axes = plt.subplots(figsize=(7.4, 1.1))
+              for year in (1970, 1982):
+                  made = rated[rated.Year.dt.year == year]
+                  axes.scatter(made.Weight_in_lbs, made.Miles_per_Gallon, s=9, label=year)
+              axes.set(xlabel="weight (lb)", ylabel="mpg", ylim=(0, 50))
+              axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+              axes.spines[["top", "right"]].set_visible(False)
     - seconds: 3
-      say: >-
-        **Mean mileage rose by [13.4]`=gain` mpg as cars became smaller.** Mean weight fell by
-        [26%]`=-change.Weight_in_lbs`, and mean horsepower fell by [45%]`=-change.Horsepower`.
+      say: |-
+        Mileage rose by [13.4]`=gain` mpg as cars got smaller. Weight fell [26%]`=-change.Weight_in_lbs` and horsepower [45%]`=-change.Horsepower`.
+
+        `=chart`
 
 - brief: Draft the forecast
   turns:
