@@ -1,5 +1,7 @@
 """What sqlglot can tell from the text of a query."""
 
+from __future__ import annotations
+
 import logging
 import re
 from collections.abc import Sequence
@@ -8,8 +10,8 @@ from itertools import pairwise
 from math import isfinite
 
 import sqlglot
-from sqlglot import TokenType, exp
-from sqlglot.dialects import DIALECT_MODULE_NAMES
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
 
 from nbsubagents.schema.text import one_line
 
@@ -29,15 +31,16 @@ _STARTS_STATEMENT = re.compile(
     r"|execute|commit|rollback|backup|restore|dbcc|kill|shutdown|reconfigure|use|set|waitfor)\b",
     re.IGNORECASE,
 )
+_COLUMNS = getattr(exp, "Columns", exp.Anonymous)  # other libraries hold sqlglot at old versions
 # These may follow the rows, even when they name no column.
-_COUNTING = (exp.Count, exp.Sum, exp.Window, exp.Star, exp.Columns, exp.Anonymous)
+_COUNTING = (exp.Count, exp.Sum, exp.Window, exp.Star, exp.Anonymous, _COLUMNS)
 _SOURCES = (exp.From, exp.Join)
 
 
 def dialect_for(name: str) -> str:
     """sqlglot's name for one of SQLAlchemy's dialects, or "" for standard SQL."""
     name = _DIALECTS.get(name, name)
-    return name if name in DIALECT_MODULE_NAMES else ""
+    return name if Dialect.get(name) else ""
 
 
 def refusal(query: str, dialect: str) -> str:
@@ -64,10 +67,10 @@ def literals(query: str, dialect: str) -> list[float | str]:
         tokens = sqlglot.tokenize(query, read=dialect)
     except sqlglot.errors.SqlglotError:
         return []
-    found: list[float | str] = [t.text for t in tokens if t.token_type is TokenType.STRING]
+    found: list[float | str] = [t.text for t in tokens if t.token_type.name == "STRING"]
     for before, token in pairwise(tokens):
-        if token.token_type is TokenType.NUMBER:
-            point = "." * (before.token_type is TokenType.DOT)
+        if token.token_type.name == "NUMBER":
+            point = "." * (before.text == ".")
             with suppress(ValueError):
                 if isfinite(number := float(point + token.text)):
                     found.append(number)

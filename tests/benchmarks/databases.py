@@ -90,8 +90,9 @@ def growth(product, rows):
         kernel.ok(f"%load_ext nbsubagents\n%config Subagents.base_url = {api.url!r}")
         kernel.ok(f"%config Subagents.python_timeout = 1800\nimport os, pandas\n{connecting}")
         before = megabytes(pid := kernel.value("os.getpid()"), "VmRSS")
-        kernel.ok("%%spawn analyst --share db --allow Python --name run\nHow many sales are there?")
-        while kernel.value("run.status.live"):
+        # With `answers` the kernel is not headless, so a cell does not wait for the run.
+        kernel.ok("%%spawn analyst --share db --allow Python --name run\nCount sales.", answers=[])
+        while kernel.ok("print(run.status.live)", answers=[]).printed.strip() == "True":
             time.sleep(1)
         assert kernel.value("run.wait().ok and len(run.take('large')) == 1")
         return megabytes(pid, "VmHWM") - before, before

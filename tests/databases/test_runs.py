@@ -297,7 +297,7 @@ def test_spawn_reads_the_default_sqlite_connection_while_the_notebook_goes_on(ap
     with closing(Kernel(project)) as kernel:
         kernel.ok(f"%load_ext nbsubagents\n%config Subagents.base_url = {api.url!r}")
         kernel.ok(f"import sqlite3\ndb = sqlite3.connect(':memory:')\n[*map(db.execute, {SHOP})]")
-        kernel.ok("%%spawn analyst --share db --allow Python --name march\nExplain.")
-        kernel.ok(f"db.execute({ONE_MORE!r})")
+        kernel.ok("%%spawn analyst --share db --allow Python --name march\nExplain.", answers=[])
+        kernel.ok(f"db.execute({ONE_MORE!r})", answers=[])
         assert kernel.value("march.wait().ok")
         assert "stale" in kernel.ok("%verify march").text

@@ -23,7 +23,7 @@ import nbsubagents as nbs
         ("go", {"permission_mode": "yolo"}, "yolo"),
         ("go", {"share": ["orders"]}, "maps names to values"),
         ("go", {"share": {"my data": 1}}, "'my data'"),
-        ("go", {"share": {"db": sqlite3.connect(":memory:")}}, "'db'"),
+        ("go", {"share": {"db": sqlite3.connect(":memory:").cursor()}}, "'db'"),
         ("go", {"returns": sqlite3.Connection}, "must be a type that pydantic"),
         ("go", {"checks": [3]}, "checks"),
         ("go", {"with_notebook": True}, "needs a notebook"),
