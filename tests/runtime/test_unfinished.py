@@ -62,6 +62,24 @@ def test_they_continue_a_reply_that_ran_into_the_output_limit(agents, api):
     assert stopped(agents.spawn("go")).text == f"In short: {ARRIVED} …"
 
 
+@pytest.mark.parametrize(
+    ("arrived", "kept"),
+    [
+        ("It is [27.9]`=mpg.loc['Eur", "It is 27.9"),
+        ("It is [27.9]`", "It is 27.9"),
+        ("It is [27.9]`=mpg[0]`", "It is 27.9"),
+        ("By origin:\n\n`=mpg.rou", "By origin:"),
+        ("It calls `mea", "It calls `mea"),
+    ],
+)
+def test_a_binding_that_is_cut_short_leaves_its_figure(agents, api, arrived, kept):
+    api.on("go", held(text(arrived), call("Glob", pattern="*")))
+    run = agents.spawn("go")
+    wait_until_shown(run, arrived.split()[-1])
+    run.stop()
+    assert partial_report(run).text == f"{kept} …"
+
+
 def test_they_do_not_displace_a_whole_report(agents, api):
     api.on("go", "It is 77 in all.", held(text(WHOLE)))
     run = agents.spawn("go", checks=[lambda report: "Say more."])

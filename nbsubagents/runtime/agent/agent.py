@@ -29,6 +29,7 @@ from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.report import Findings, Status
+from nbsubagents.verify.bound.bindings import without_open_binding
 
 # With fewer turns than this, none is set aside for a partial report.
 _FEWEST_TURNS_FOR_WRAP_UP = 4
@@ -244,7 +245,7 @@ class Agent:
 
     def _keep_unfinished_reply(self) -> None:
         """Words that were still arriving are the partial report, unless there is a whole one."""
-        if not (said := self._model.unfinished_text):
+        if not (said := without_open_binding(self._model.unfinished_text)):
             return
         if self._replies.is_report or self._check.has_judged_a_report:
             self._control.note(f"It had begun another reply, which nothing checked: {said} …")

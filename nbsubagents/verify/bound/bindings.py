@@ -22,6 +22,7 @@ _TOKEN = re.compile(r"\\[\[\]`\\]|[\[\]]|`+")
 _OPENS_EXPRESSION = re.compile(r" ?=(?![=>])")
 # What may stand between a figure's closing bracket and its expression.
 _GAP = re.compile(r"(?P<emphasis>[*_]{0,3})[ \u00a0]?(?P<parenthesis>\(?)")
+_LEFT_OPEN = re.compile(r"(?:\[([^\[\]`]*)\])?(?<!`)`(?:=[^`]*)?$")
 _SPREADSHEET_FORMULA = re.compile(r"[A-Z][A-Z.]+\(|\$?[A-Z]{1,2}\$?\d+\b")
 
 
@@ -72,6 +73,14 @@ def find_bindings(message: str) -> list[Binding]:
                 return [*found, Binding(placed.start, placed.end, problem=problem)]
             found.append(placed)
     return found
+
+
+def without_open_binding(message: str) -> str:
+    """A message that was cut short in the middle of a binding keeps the figure alone."""
+    earlier, newline, last = message.rpartition("\n")
+    if last.count("`") % 2 == 0:
+        return message
+    return (earlier + newline + _LEFT_OPEN.sub(r"\1", last)).rstrip()
 
 
 class _Line:
