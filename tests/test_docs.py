@@ -84,7 +84,7 @@ def test_flags_keywords_and_subcommands():
         "preview",
     }
     assert [row[0][0].split()[1] for row in rows("magics.md", "Subcommands")] == list(COMMANDS)
-    assert set(re.findall(r"--[a-z-]+", SubagentMagics.agent.__doc__)) == set(FLAGS)
+    assert set(re.findall(r"--[a-z][a-z-]*", SubagentMagics.agent.__doc__)) == set(FLAGS)
 
 
 def test_settings_and_their_defaults():

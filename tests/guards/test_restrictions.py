@@ -145,12 +145,16 @@ def test_deny_read_hides_a_file_from_every_tool(project, attempt, configure, san
     assert "salaries" not in "".join(outputs(run))
 
 
-def test_a_run_that_read_a_file_replays_once_the_file_is_denied(api, project, agents, configure):
+def test_a_run_that_read_a_file_runs_afresh_once_that_file_is_denied(api, project, agents, configure):
     make(project, {"pay.csv": "salaries"})
     api.on("Read it", [read("pay.csv")], "Done.")
     agents.spawn("Read it").wait(60)
-    configure(project=reads(denyRead=["pay.csv"]))
+    configure(project=reads(denyRead=["other.csv"]))
     assert agents.spawn("Read it").replayed
+    configure(project=reads(denyRead=["pay.csv"]))
+    api.on("Read it", [read("pay.csv")], "Done.")
+    (again := agents.spawn("Read it")).wait(60)
+    assert outcomes(again) == ["denied"]
 
 
 def test_allow_read_reopens_only_what_lies_inside_and_needs_trust(

@@ -282,10 +282,10 @@ def test_an_edited_cell_owns_up_to_what_it_launched_before(kernel, server):
         assert "still running" not in kernel.ok(whole, **cell).text
     assert "still running" not in kernel.ok("1", answers=[], cell_id="other").text
     edited = kernel.ok(whole.replace("abcde", "ab"), **cell)
-    [warning, command] = edited.shown[1]["text/plain"].splitlines()
+    [warning, command] = edited.shown[2]["text/plain"].splitlines()
     assert "“letters”, with 3 items to go, is still running" in warning
     assert "and with it 2 items of the new batch" in warning
-    assert len(edited.shown) == 3
+    assert len(edited.shown) == 5  # a live batch is a widget and a still
     assert kernel.ok(command.strip(), answers=[]).text == "Stopped 5 runs."
 
     kernel.ok("%%spawn\nDo dawdle alone.", **cell)

@@ -110,7 +110,9 @@ def test_deeply_nested_scratch_folders_are_cleared_away(agents, api, no_sandbox)
     api.on("go", python(f"import os; top = os.environ['TMPDIR']; os.chdir(top)\n{nest}"), "Done.")
     run = agents.spawn("go", allow="Python")
     assert run.wait().text == "Done."
-    assert not Path(run.take("top")).parent.exists()
+    top = Path(run.take("top"))
+    agents.close()  # until then its worker waits for a follow-up
+    assert not top.parent.exists()
 
 
 def test_finished_runs_let_go_of_data_and_still_find_it(make_agents, api, monkeypatch):

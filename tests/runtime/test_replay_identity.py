@@ -334,7 +334,7 @@ class InterruptsInAFinalizer:
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("step", ["capture", "_find", "_create"])
+@pytest.mark.parametrize("step", ["for_item", "_find", "_create"])
 def test_an_interrupt_that_python_drops_still_ends_a_launch(agents, api, monkeypatch, step):
     from nbsubagents.runtime import start
 
@@ -384,7 +384,7 @@ def test_a_replay_happens_only_if_a_fresh_run_would_see_the_same(
     make(project.parent, {"one/a.txt": "", "two/a.txt": ""})
     # A replay takes for granted that the user would approve again what was done before.
     monkeypatch.setattr(frontend.current(), "can_ask", lambda: True)
-    monkeypatch.setattr(frontend.current(), "ask", lambda question: question.answer("y"))
+    monkeypatch.setattr(frontend.current(), "ask", lambda question, _: question.answer("y"))
     api.on("go", [*READ, call("rate")], "Done.")
 
     def run_in(world, **more):

@@ -59,8 +59,8 @@ def test_a_killed_kernel_leaves_an_interrupted_run_that_resumes(agents, api):
     assert (run.status, run.report.text) == ("interrupted", "Halfway.")
     agents.allow = ["Python"]
     assert run.tell("Go on.").wait().text == "Done."
-    assert "worker was restarted" in last_message(api.requests[2])
-    assert last_message(api.requests[3]).strip() == "[4, 5] False"
+    assert "worker is new" in last_message(api.requests[2])
+    assert last_message(api.requests[3]).strip() == "[4, 5] True"
 
 
 def test_a_run_cut_at_any_record_or_byte_resumes_with_a_valid_history(make_agents, api, project):

@@ -14,7 +14,7 @@ def _start() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != str(here)]
     prefix, *settings = json.loads(os.environ.get("NBSUBAGENTS_WATCH", '[""]'))
     if prefix == sys.prefix:  # another Python may not be able to run this package
-        runpy.run_path(str(here.parents[1] / "__main__.py"))["defer_package"](here.parents[3])
+        runpy.run_path(str(here.parents[1] / "__main__.py"))["load_package"]()
         importlib.import_module("nbsubagents.execution.child.watch").start(*settings)
     # This file stands in front of the installation's own, if there is one.
     own = sys.modules.pop(__name__)
