@@ -13,7 +13,7 @@ _FEWEST_TOKENS_KEPT = 100
 _LETTERS = (string.ascii_letters + " ").encode()
 _NOT_ASCII = bytes(range(128, 256))
 _NO_IMAGE = text_block("\n[An image was left out here, to fit your context.]\n")
-_GAP = "\n[{:,} characters were left out here, to fit your context. Ask for less at a time.]\n"
+_GAP = "\n[{:,} characters were left out here, to fit your context. Ask for that part alone.]\n"
 
 
 def tokens_in(value: object) -> int:

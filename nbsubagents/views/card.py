@@ -173,8 +173,11 @@ class Card:
     def _replay(self) -> str | None:
         if not (self.run.replayed and self.finished):
             return None
-        is_free = not words.spent([self.run]).total_tokens
-        since = "nothing was spent now" if is_free else "one of its agents was resumed since"
+        since = "nothing was spent now"
+        if words.spent([self.run]).total_tokens:
+            since = "one of its agents was resumed since"
+        elif any(isinstance(event, ev.Appraised) for event in list(self.run.events)):
+            since = "its later review or replication is a run of its own, with its own cost"
         text = f"Replayed from {words.date(self.finished.at)}; {since}."
         if untracked := self.run.untracked:
             kinds = ", ".join(untracked)
@@ -226,7 +229,9 @@ class Card:
         """What the journal says that the run did, by heading."""
         actions, finished = self.actions, self.finished
         kept = sorted(finished.variables) if finished else []
-        not_kept = [name.replace("*", "any") for name in finished.not_kept] if finished else []
+        made = {variable.name for variable in self.findings.made}
+        unstored = [name for name in finished.not_kept if name not in made] if finished else []
+        not_kept = [name.replace("*", "any") for name in unstored]
         deeds = {
             "Changed": actions.files_changed,
             "Ran": [f"{c.command} → {_exit(c.exit_status)}" for c in actions.commands],

@@ -145,7 +145,7 @@ def test_deny_read_hides_a_file_from_every_tool(project, attempt, configure, san
     assert "salaries" not in "".join(outputs(run))
 
 
-def test_a_run_that_read_a_file_runs_afresh_once_that_file_is_denied(api, project, agents, configure):
+def test_a_run_is_not_replayed_once_a_file_it_read_is_denied(api, project, agents, configure):
     make(project, {"pay.csv": "salaries"})
     api.on("Read it", [read("pay.csv")], "Done.")
     agents.spawn("Read it").wait(60)

@@ -81,6 +81,12 @@ def test_the_verdict_on_a_bound_figure_is_shown_below_the_last_prompt(kernel):
     assert "1 reproduced" in cell.shown[-1]["text/plain"]
 
 
+def test_a_typed_line_break_lets_a_report_show_a_table(kernel):
+    answers = ["Python import pandas as pd", r"report The sizes:\n\n`=pd.Series(sizes, name='n')`"]
+    play(kernel, "analyst --model human --share sizes --allow Python", *answers)
+    assert kernel.value("[run.report.ok, '| 4 |' in run.report.text]") == [True, True]
+
+
 def test_a_scripted_setting_stands_in_but_does_not_take_over_from_you(kernel):
     kernel.ok("%config Subagents.model = nbs.ScriptedModel(['From the script.'] * 2)")
     try:

@@ -263,6 +263,7 @@ def test_a_finished_run_can_be_replicated_and_reviewed_and_that_replays(spawn, m
         assert len(run.replicate().replication.disputed) == 1
         assert run.review().review.text == "No findings."
         assert len(api.requests) == 5
+    assert "replication is a run of its own, with its own cost" in card(run)
     assert "totals = orders.groupby" in str(api.asked("Review the method")[0]["messages"])
     stored = make_agents().runs[run.id]
     assert (stored.status, stored.report.replication) == ("done", run.report.replication)

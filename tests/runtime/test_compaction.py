@@ -100,7 +100,7 @@ def test_results_that_no_window_could_hold_are_cut(make_agents, api, project, co
     run.wait()
     assert (server.refusals, server.hand_overs) == (0, 0)
     seen = last_message(api.requests[-1])
-    assert seen.count("Ask for less at a time") == seen.count("END") == count
+    assert seen.count("Ask for that part alone") == seen.count("END") == count
     assert server.size(api.requests[-1]) > WINDOW / 2
     assert "results were cut to fit" in card(run)
     assert api.requests[-1]["messages"][1]["content"][0]["type"] == "thinking"

@@ -3,6 +3,7 @@
 import pandas as pd
 import polars as pl
 import pytest
+from IPython.lib.pretty import pretty
 
 import nbsubagents as nbs
 from nbsubagents.execution.child.recipe.changes import changes_from_shared
@@ -59,6 +60,7 @@ def test_a_function_and_its_table_come_back_as_one_cell(spawn, api, raw, make_ag
         "unit_price, row 0: '$0.50' → 0.5",
     ):
         assert line in shown
+    assert "Not kept" not in shown
 
     code = make_agents().runs[run.id].to_cell()
     statements = [line for line in code.splitlines() if line[:1] not in ("", " ", "#")]
@@ -66,6 +68,7 @@ def test_a_function_and_its_table_come_back_as_one_cell(spawn, api, raw, make_ag
     assert "A fresh process ran it" in code
     assert "Warning" not in code
     assert card(code, "text/markdown").startswith("```python\n# Rebuilds `clean` and `tidy`")
+    assert pretty(code) == code
     exec(code, namespace := {"raw": raw})
     pd.testing.assert_frame_equal(namespace["tidy"], run.take("tidy"))
 

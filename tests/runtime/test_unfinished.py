@@ -75,7 +75,7 @@ def test_they_continue_a_reply_that_ran_into_the_output_limit(agents, api):
 def test_a_binding_that_is_cut_short_leaves_its_figure(agents, api, arrived, kept):
     api.on("go", held(text(arrived), call("Glob", pattern="*")))
     run = agents.spawn("go")
-    wait_until_shown(run, arrived.split()[-1])
+    wait_until_shown(run, "calling Glob")
     run.stop()
     assert partial_report(run).text == f"{kept} …"
 

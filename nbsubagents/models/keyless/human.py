@@ -11,7 +11,9 @@ from nbsubagents.schema.errors import unknown
 from nbsubagents.schema.question import Question
 
 _HOW = "Type a tool's name, alone or followed by its input, or type “report” to finish."
-_HOW_TO_BIND = "To have a figure checked, bind it: report The total is [42]`=total`."
+_HOW_TO_BIND = (
+    "To have a figure checked, bind it: report The total is [42]`=total`. Type \\n for a new line."
+)
 
 
 class HumanModel(Model):
@@ -55,7 +57,8 @@ class HumanModel(Model):
         while True:
             word, _, rest = (await ask(title, shown)).strip().partition(" ")
             if word.casefold() == "report":
-                return offline_reply(request, rest.strip() or await ask("Type your report."), [])
+                report = rest.strip() or await ask("Type your report.")
+                return offline_reply(request, report.replace("\\n", "\n"), [])
             if name := by_folded.get(word.casefold()):
                 break
             title, shown = f"{unknown('tool', word, [*tools, 'report'])} {_HOW}", ""

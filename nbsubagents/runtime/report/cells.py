@@ -1,6 +1,7 @@
 """Code that is offered to the user as a new cell."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from nbsubagents.runtime.base import frontend
 from nbsubagents.views.inert import code_block, visible
@@ -11,6 +12,10 @@ class CellText(str):
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
         return {"text/markdown": code_block(self, "python"), "text/plain": visible(self)}
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """IPython prefers its own printer for strings to the plain text above."""
+        printer.text(visible(self))
 
 
 def offer(code: str, *, again: bool) -> CellText:

@@ -105,7 +105,8 @@ _NAMES = re.compile(
       |torch|pytorch|tensorflow|xgboost|lightgbm|statsmodels|duckdb)\ \d+(?:\.\d+)+\b(?!%)
     |\b(?:S&P|FTSE|Nasdaq|Russell|Fortune|Nikkei|ISO|RFC)\ \d+
     |(?<![\w.])(?!(?:USD|EUR|GBP|JPY|CHF|INR)\d)[A-Za-z_]+\d\w*(?:[.-]\d+\b(?!%))*
-    |(?<![\w.])[A-Za-z]{0,20}[A-Z][A-Za-z]{0,20}[-_]\d+(?:-\d+)*\b(?![.,]?\d|%)
+    |(?<![\w.])[A-Za-z]{0,20}[A-Z][A-Za-z]{0,20}[-_]\d+(?:\.\d|(?:-\d+)*)\b(?![.,]?\d|%)
+    |(?:\b[Ss]ection\ |§\ ?)\d+\.\d+\b(?!%)
     |\b(?i:utf|sha|iso|rfc|covid)-\d+|\b\d(?:xx|XX|D|FA)\b|\b0x[0-9a-fA-F]+\b
     |\b(?=[0-9a-f]*[a-df])(?=[0-9a-f]*\d)[0-9a-f]{7,}\b|\b\d+_[A-Za-z]\w*|\b24/7\b
     |\b(?:five|six|seven)[\ -]figures?\b|(?<=\ )['’]\d\d\b

@@ -54,6 +54,8 @@ def test_figures_are_read_as_people_write_them(text, right, wrong):
     [
         "Q3",
         "SKU-104",
+        "MPL-2.0 and LGPL-2.1",
+        "section 2.1",
         "p95",
         "v2.1.0",
         "src/a.py:12",
