@@ -68,7 +68,7 @@ def test_an_installed_package_does_the_main_job(
     assert outputs[-1][0].text.startswith(f"True done {programs.parent}")
     assert "replay.md" in str(api.asked("stored runs")[-1]["messages"][-1])
     run(programs / "python", "-m", "nbsubagents", "lessons", "course", cwd=project)
-    assert len(list((project / "course").glob("0*.ipynb"))) == 8
+    assert len(list((project / "course").glob("0*.ipynb"))) == 9
 
 
 def manual(programs):

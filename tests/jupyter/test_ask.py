@@ -133,7 +133,7 @@ def test_whatever_tell_resumes_gets_one_live_card(api, new_kernel):
         kernel.ok(f"{run}.tell('Go further.');", answers=[])
         for run in ("eda", "items[1]", "lead.children[0]")
     ]
-    assert [len(cell.shown) for cell in resumed] == [1, 1, 1]
+    assert [len(cell.shown) for cell in resumed] == [2, 2, 2]  # a widget and its still
     for label, cell in zip(("eda", "items", "helper"), resumed, strict=True):
         assert label in cell.text
     assert not kernel.ok("x = 1", answers=[]).shown
