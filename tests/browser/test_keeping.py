@@ -30,7 +30,8 @@ def test_a_figure_opens_to_its_code_and_made_code_is_inserted_once(notebook):
     expect(behind.first).to_contain_text("total = sum(rows)")
     expect(behind.last).to_be_hidden()
 
-    button(card, "Insert the code as a cell").click()
+    button(card, "Insert the code as a cell").click(delay=400)
+    expect(behind.first).to_be_hidden(timeout=10_000)
     expect(notebook.page.locator(".jp-Cell-inputArea").last).to_contain_text("def double(n):")
     assert sources(notebook)[-1].startswith("# Rebuilds `double`")
 
