@@ -8,9 +8,10 @@ from typing import Any
 def open_notebook(shell: Any, *, headless: bool) -> Path | str | None:
     if headless and (executed := _given_to_parent()):
         return executed
-    # VS Code sets the first. ipykernel sets the second from what Jupyter Server tells it.
-    for variable in ("__vsc_ipynb_file__", "__session__"):
-        if isinstance(path := shell.user_ns.get(variable), str) and path.endswith(".ipynb"):
+    # VS Code sets the first. Jupyter Server sets the last, which ipykernel copies to the second.
+    named = map(shell.user_ns.get, ("__vsc_ipynb_file__", "__session__"))
+    for path in (*named, os.environ.get("JPY_SESSION_NAME")):
+        if isinstance(path, str) and path.endswith(".ipynb"):
             return Path(path) if os.path.isabs(path) else Path(shell.starting_dir, Path(path).name)
     colab_id = os.environ.get("COLAB_NOTEBOOK_ID")
     return f"Colab {colab_id}" if colab_id else None

@@ -1,6 +1,7 @@
 """One run as a card. `Card` chooses the words, so that HTML, Markdown and text agree."""
 
 import json
+import re
 from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,6 +31,7 @@ _ENDINGS = {
     Status.INTERRUPTED: "Partial: the kernel running this ended first.",
     Status.FAILED: "Failed.",
 }
+_HEADING = re.compile(r"(?<=\| )[^|\s].*?(?= \|)")
 _NOT_ANSWERED = "It ended before it could act on this"
 _DRIVERS = {
     "scripted": "Scripted: the model's turns were written in advance. Tools and checks were real.",
@@ -301,14 +303,13 @@ class Card:
         )
         for claim in self.claims:
             for figure in claim.figures:
-                if figure.span and "\n" not in figure.text:
-                    held = figure.verdict is Verdict.REPRODUCED
-                    word = "disputed" if held and figure.span in disputed else figure.verdict
+                held = figure.verdict is Verdict.REPRODUCED
+                word = "disputed" if held and figure.span in disputed else figure.verdict
+                for start, end in _places_to_mark(figure, word):
                     exhibits = self.behind(claim, figure)
                     before = fragment("figure", "opening", word)
                     after = fragment("figure", "closing", word, exhibits, claim.cautions)
                     sign = "" if word == Verdict.REPRODUCED else f"[{word}]"
-                    start, end = figure.span
                     if chart := self.outputs.at(figure):  # its name, inside the stars, is a caption
                         start, end = start + 1, end - 1
                         before = fragment("outputs", "drawing", chart) * with_charts + before
@@ -367,6 +368,16 @@ class Card:
         return f"{text}." + f" The second did not compute {found['unanswered']}." * bool(
             found["unanswered"]
         )
+
+
+def _places_to_mark(figure: Figure, word: str) -> list[tuple[int, int]]:
+    """A figure is marked where it stands. A table is marked in its headings, if it is in doubt."""
+    if not figure.span or "\n" not in figure.text:
+        return [figure.span] if figure.span else []
+    if word == Verdict.REPRODUCED:
+        return []
+    at, headings = figure.span[0], _HEADING.finditer(figure.text.partition("\n")[0])
+    return [(at + heading.start(), at + heading.end()) for heading in headings]
 
 
 def _simply_held(claim: Claim) -> bool:

@@ -120,10 +120,11 @@ def test_the_mended_cell_is_proved_inserted_once_replayed_and_exported(kernel, s
 
 def test_magics_await_and_functions_work_as_in_the_notebook(kernel, server):
     mended = "import asyncio\nawait asyncio.sleep(0)\nrate = 10\n!echo at {rate}\n%time scaled('7')"
-    server.on("SyntaxError", answer(mended, "A bracket was left open."))
+    server.on("rate = 10", answer(mended, "A bracket was left open."))
     kernel.run("rate = 10\nscaled('7'")
     cell = kernel.ok("%fix")
     assert inserted(cell) == [mended]
+    assert "Fix: SyntaxError" in cell.text
     assert "at 10" in cell.shown[0]["text/html"]
     assert "70.0" in cell.shown[0]["text/html"]
 

@@ -56,6 +56,8 @@ def test_an_honest_report_costs_no_turn_and_its_figures_can_be_opened_and_checke
     assert again.figures[1].verdict == "reproduced"
     assert not again.ok
     assert "was 240[stale]. That" in card(again)
+    assert "| month[stale] | revenue[stale] |" in card(again)
+    assert card(again, "text/html").count("<sup>stale</sup>") == 3
     assert "was 240, now 480" in card(again, "text/html")
     assert "isclose(totals[3]" not in again.to_cell()
     assert "A later check found 2 claims stale" in card(report)  # the sentence and the table

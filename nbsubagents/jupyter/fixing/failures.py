@@ -1,6 +1,5 @@
 """Remembers the cell that last failed. It is loaded with the extension, so it imports little."""
 
-import linecache
 import re
 import traceback
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from nbsubagents.schema.errors import SubagentsError
 # A cell of nothing but these is about another cell, so its own failure replaces none.
 _ASKS = re.compile(r"\s*(?:#|(?:\w+ *= *)?%fix\b|%(?:re)?load_ext nbsubagents\b)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|ipython-input-\d")
 _FILE = re.compile(r'File "([^"]+)"')
 
 
@@ -50,7 +50,9 @@ class Failures:
             text, line = self._describe(error)
             line = line if result.error_before_exec is None else 0
             is_ours = isinstance(error, SubagentsError)
-            self.last = Failure(source, type(error).__name__, text, line, cell_id, is_ours)
+            # Python 3.13 has a private kind of SyntaxError.
+            kind = next(cls.__name__ for cls in type(error).__mro__ if cls.__name__[0] != "_")
+            self.last = Failure(source, kind, text, line, cell_id, is_ours)
 
     def _describe(self, error: BaseException) -> tuple[str, int | None]:
         """The whole traceback, without the names of files that differ from kernel to kernel."""
@@ -62,9 +64,7 @@ class Failures:
         def rename(found: re.Match[str]) -> str:
             if found[1] == own:
                 return "This cell"
-            cached = linecache.cache.get(found[1], ())
-            is_cell = len(cached) == 4 and cached[1] is None  # it has no file, and so no date
-            return "An earlier cell" if is_cell and "ipy" in found[1] else found[0]
+            return "An earlier cell" if _CELL_FILE.search(found[1]) else found[0]
 
         text = "".join(traceback.format_exception(type(error), error, frames))
         return _FILE.sub(rename, text), frames.tb_lineno if frames else None

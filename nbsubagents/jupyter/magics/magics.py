@@ -35,7 +35,7 @@ def _with_help(magic: Callable[_Arguments, object]) -> Callable[_Arguments, obje
         try:
             return magic(*arguments, **keywords)
         except HelpWanted:
-            sys.stdout.write(f"{getdoc(helpful)}\n")
+            sys.stdout.write(f"{getdoc(getattr(arguments[0], magic.__name__))}\n")
             return None
 
     return helpful
