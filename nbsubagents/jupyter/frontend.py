@@ -17,10 +17,10 @@ from nbsubagents.jupyter.saved_notebook import SavedNotebook
 from nbsubagents.jupyter.so_far import notebook_so_far, start_of_pass
 from nbsubagents.runtime.api.batch import controls_of
 from nbsubagents.runtime.api.subagents import at_work, default
-from nbsubagents.runtime.base import frontend
-from nbsubagents.runtime.base.frontend import Frontend
-from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
-from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.runtime.base.user.frontend import Frontend
+from nbsubagents.runtime.base.user.notebook_so_far import NotebookSoFar
+from nbsubagents.runtime.base.user.waiting import wait_for
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
 

@@ -11,7 +11,7 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.jupyter.display_log import display_log, kept_of
 from nbsubagents.jupyter.saved_notebook import SavedNotebook
 from nbsubagents.models.credentials import redact
-from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
+from nbsubagents.runtime.base.user.notebook_so_far import NotebookSoFar
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.text import plural, without_middle
 

@@ -15,12 +15,13 @@ from nbsubagents.databases.opening import is_connection
 from nbsubagents.execution.fingerprint import fingerprint, refuse_unreachable
 from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
-from nbsubagents.runtime.base import background, frontend
+from nbsubagents.runtime.base import background
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.names import current_notebook, name_key
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_data import SharedData
+from nbsubagents.runtime.base.sharing.shared_data import SharedData
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.runtime.replay import follow_ups, lookup, released
 from nbsubagents.runtime.replay.chunks import plan_chunks, remember_chunk
 from nbsubagents.runtime.replay.key import Identity, identity_of, replay_key, with_data

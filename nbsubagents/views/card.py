@@ -14,16 +14,16 @@ from nbsubagents.schema.judgement import judgements_in
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.report import Actions, Claim, Figure, Findings, Recheck, Status, Verdict
 from nbsubagents.schema.text import plural
-from nbsubagents.views import words
 from nbsubagents.views.evidence import Exhibit, Exhibits
-from nbsubagents.views.inert import visible
 from nbsubagents.views.mended import MendedView
 from nbsubagents.views.outputs import Outputs
 from nbsubagents.views.render import Bundle, bundle, fragment
+from nbsubagents.views.text import words
+from nbsubagents.views.text.inert import visible
 from nbsubagents.views.transcript import TranscriptLine, latest_steps, transcript
 
 if TYPE_CHECKING:
-    from nbsubagents.views.prose import Mark
+    from nbsubagents.views.text.prose import Mark
 
 _ENDINGS = {
     Status.LIMITED: "Partial: a limit ended this run.",
@@ -278,7 +278,7 @@ class Card:
     @property
     def doubts(self) -> "list[Mark]":
         """The figures in the text that are unchecked, or only from the brief."""
-        from nbsubagents.views.prose import Mark
+        from nbsubagents.views.text.prose import Mark
 
         marks = []
         for items, macro, sign in (
@@ -295,7 +295,7 @@ class Card:
         return self.marks_for(with_charts=True)
 
     def marks_for(self, *, with_charts: bool) -> "list[Mark]":
-        from nbsubagents.views.prose import Mark
+        from nbsubagents.views.text.prose import Mark
 
         marks = self.doubts
         disputed = (

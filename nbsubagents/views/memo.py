@@ -18,11 +18,11 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.report import Figure, Recheck, Status, Verdict
 from nbsubagents.schema.text import digest, encodable, plural
 from nbsubagents.verify.bound.judging import is_table
-from nbsubagents.views import words
 from nbsubagents.views.card import Card
 from nbsubagents.views.evidence import Exhibit
-from nbsubagents.views.prose import Mark
 from nbsubagents.views.render import fragment, page
+from nbsubagents.views.text import words
+from nbsubagents.views.text.prose import Mark
 
 _SEAL = re.compile(rb"<!-- nbsubagents memo ([0-9a-f]{32}) -->\n\Z")
 # The first line of a shared variable's profile, in the run's first message.

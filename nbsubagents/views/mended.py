@@ -5,7 +5,7 @@ import json
 
 from nbsubagents.schema.events import Started
 from nbsubagents.schema.fixing import MendedCell
-from nbsubagents.views.inert import visible
+from nbsubagents.views.text.inert import visible
 
 
 class MendedView:

@@ -15,9 +15,9 @@ from nbsubagents.schema.text import digest
 from nbsubagents.verify.cell import evidence_cell
 from nbsubagents.verify.recipe_cell import display_line, output_folder_for
 from nbsubagents.views.card import card_bundle
-from nbsubagents.views.inert import code_block, escape_markdown
 from nbsubagents.views.outputs import Outputs
-from nbsubagents.views.sanitiser import safe_bundle
+from nbsubagents.views.text.inert import code_block, escape_markdown
+from nbsubagents.views.text.sanitiser import safe_bundle
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _COPYING = """import sys

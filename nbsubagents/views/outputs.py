@@ -9,7 +9,7 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.outputs import PLOTLY, Shown, size_in_words
 from nbsubagents.schema.report import Figure
-from nbsubagents.views.sanitiser import MAX_HTML_CHARACTERS, PICTURES, chart_mime, safe_bundle
+from nbsubagents.views.text.sanitiser import MAX_HTML_CHARACTERS, PICTURES, chart_mime, safe_bundle
 
 _FETCHES = "This chart is not shown, because it would load a map, data or images from the web."
 _NEEDS_SCRIPTS = (

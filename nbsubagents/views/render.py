@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nbsubagents.schema.text import one_line, plural
-from nbsubagents.views import columns, evidence, inert, styles, words
+from nbsubagents.views import evidence, styles
+from nbsubagents.views.text import columns, inert, words
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -45,7 +46,7 @@ def _environment(suffix: str) -> "Environment":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
     from markupsafe import Markup
 
-    from nbsubagents.views import prose
+    from nbsubagents.views.text import prose
 
     def finalize(value: object) -> object:
         if isinstance(value, Markup | inert.Markdown):

@@ -15,7 +15,7 @@ import sqlalchemy
 import nbsubagents as nbs
 from nbsubagents.databases.opening import open_database
 from nbsubagents.execution.recipe.history import history_of
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from tests.databases.support import ENDLESS, ONE_MORE, SHOP, each_product, execute, sql
 from tests.safety.support import User, delegate, kind, notes, offered, outcomes, outputs, python
 from tests.support.api import call

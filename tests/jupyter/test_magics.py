@@ -310,7 +310,7 @@ def test_an_interrupted_wait_says_in_one_line_that_the_runs_go_on(kernel, server
     kernel.ok("%spawn --name held Do tarry.", answers=[])
     # A waiting cell ticks the front end, so this interrupts it in mid-wait.
     interrupting = (
-        "from unittest import mock\nfrom nbsubagents.runtime.base import waiting\n"
+        "from unittest import mock\nfrom nbsubagents.runtime.base.user import waiting\n"
         "with mock.patch.object(waiting, '_serve_user', side_effect=KeyboardInterrupt):\n"
     )
     cell = kernel.run(f"{interrupting}    {wait}", answers=[])

@@ -13,7 +13,7 @@ import pytest
 import nbsubagents as nbs
 from nbsubagents.execution.child.data.values import decode, encode, overwrite
 from nbsubagents.models import credentials
-from nbsubagents.runtime.base import remembered
+from nbsubagents.runtime.base.sharing import remembered
 from tests.execution.rig import eventually
 from tests.support.api import call, last_message
 

@@ -9,8 +9,8 @@ import nbsubagents as nbs
 from nbsubagents.runtime.api import subagents
 from nbsubagents.runtime.api.batch import entry_of, has_ended
 from nbsubagents.runtime.api.cleaning import clean
-from nbsubagents.views.tree import Tree, matching
-from nbsubagents.views.usage import usage_bundle
+from nbsubagents.views.listings.tree import Tree, matching
+from nbsubagents.views.listings.usage import usage_bundle
 from tests.support.api import Turn, call, last_message, text
 from tests.support.api_answers import card
 

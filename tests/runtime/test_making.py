@@ -7,7 +7,7 @@ from IPython.lib.pretty import pretty
 
 import nbsubagents as nbs
 from nbsubagents.execution.child.recipe.changes import changes_from_shared
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from tests.safety.support import python
 from tests.support.api import last_message
 from tests.support.cards import card

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import nbsubagents as nbs
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.text import digest
 from tests.support.api import Turn, call, text
 from tests.support.files import make

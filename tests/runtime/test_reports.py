@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 import nbsubagents as nbs
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.recipe import Computed, Proof
 from nbsubagents.verify.bound import Draft
 from tests.support.api import call, last_message, text

@@ -1,6 +1,6 @@
 import pytest
 
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from tests.safety.support import User
 
 

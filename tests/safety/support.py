@@ -3,7 +3,7 @@
 import subprocess
 
 from nbsubagents import AgentDefinition
-from nbsubagents.runtime.base.frontend import Frontend
+from nbsubagents.runtime.base.user.frontend import Frontend
 from nbsubagents.runtime.spec.project import Project
 from tests.support.api import call
 from tests.support.files import make

@@ -8,8 +8,8 @@ from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.report import Recheck, Review, Verdict
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle, question_bundle
+from nbsubagents.views.text import words
 from tests.views.states import PNG, Page, assert_says, call, claim, finish, readings, say, start
 
 

@@ -13,14 +13,14 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.effects import Command, Effects, FileRead
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.report import Findings, Review, Unchecked
-from nbsubagents.views import prose
 from nbsubagents.views.advice import advice_bundle
 from nbsubagents.views.card import card_bundle, question_bundle
-from nbsubagents.views.inert import escape_markdown
+from nbsubagents.views.listings.tables import table_bundle
+from nbsubagents.views.listings.tree import Group, batch_bundle, tree_bundle
+from nbsubagents.views.listings.usage import usage_bundle
 from nbsubagents.views.preview import PreviewPart, preview_bundle
-from nbsubagents.views.tables import table_bundle
-from nbsubagents.views.tree import Group, batch_bundle, tree_bundle
-from nbsubagents.views.usage import usage_bundle
+from nbsubagents.views.text import prose
+from nbsubagents.views.text.inert import escape_markdown
 from tests.views.states import Page, call, claim, say, start
 
 HOSTILE = [

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from nbsubagents.schema.outputs import PLOTLY, OutputFile, Shown
-from nbsubagents.views.sanitiser import safe_bundle, safe_html
+from nbsubagents.views.text.sanitiser import safe_bundle, safe_html
 
 VEGA = "application/vnd.vegalite.v5+json"
 AWAY = "http://localhost/away"

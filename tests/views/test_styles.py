@@ -1,8 +1,8 @@
 import re
 
 from nbsubagents.views.card import card_bundle
+from nbsubagents.views.listings.tables import table_bundle
 from nbsubagents.views.styles import sheets, styles_for
-from nbsubagents.views.tables import table_bundle
 from tests.views.states import Page, claim, finish, start
 
 

@@ -2,11 +2,11 @@ import subprocess
 import sys
 
 from nbsubagents.journal.ledger import Ledger
+from nbsubagents.views.listings.tables import table_bundle
+from nbsubagents.views.listings.timeline import Timeline
+from nbsubagents.views.listings.tree import MAX_ROWS, Group, Tree, batch_bundle, tree_bundle
+from nbsubagents.views.listings.usage import usage_bundle
 from nbsubagents.views.preview import PreviewPart, preview_bundle
-from nbsubagents.views.tables import table_bundle
-from nbsubagents.views.timeline import Timeline
-from nbsubagents.views.tree import MAX_ROWS, Group, Tree, batch_bundle, tree_bundle
-from nbsubagents.views.usage import usage_bundle
 from tests.views.states import NOON, Page, assert_says, claim, finish, say, start
 
 
@@ -144,7 +144,7 @@ def test_a_preview_shows_each_part_whole_with_its_tokens():
 
 def test_importing_the_views_loads_no_template_engine():
     code = (
-        "import sys, nbsubagents.views.tables, nbsubagents.views.preview;"
+        "import sys, nbsubagents.views.listings.tables, nbsubagents.views.preview;"
         "print({'jinja2', 'markdown_it'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

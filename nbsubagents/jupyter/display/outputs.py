@@ -10,9 +10,9 @@ from nbsubagents.jupyter.display.attention import Attention
 from nbsubagents.jupyter.display.still import Still
 from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.schema.base import Json
-from nbsubagents.views.inert import visible
 from nbsubagents.views.render import fragment
 from nbsubagents.views.styles import LIVE
+from nbsubagents.views.text.inert import visible
 
 if TYPE_CHECKING:
     from nbsubagents.jupyter.display.canvas import Canvas

@@ -11,8 +11,8 @@ from nbsubagents.jupyter.display.subjects import Subject
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.base.stopping import stop_all
 from nbsubagents.views.card import Card
+from nbsubagents.views.listings.tree import MAX_ROWS, Row, matching
 from nbsubagents.views.render import fragment
-from nbsubagents.views.tree import MAX_ROWS, Row, matching
 
 # Radio buttons are told apart by their labels, so each is a different run of white space.
 _BLANKS = [f"{index:b}".replace("0", " ").replace("1", "\t") for index in range(MAX_ROWS)]

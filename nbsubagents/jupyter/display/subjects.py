@@ -17,12 +17,20 @@ from nbsubagents.schema.base import Json
 from nbsubagents.schema.question import Question
 from nbsubagents.schema.text import one_line
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views import words
 from nbsubagents.views.card import card_bundle
-from nbsubagents.views.inert import visible
+from nbsubagents.views.listings.tree import (
+    Entry,
+    Group,
+    Progress,
+    Tree,
+    batch_bundle,
+    runs_of,
+    tree_bundle,
+)
 from nbsubagents.views.render import Bundle
 from nbsubagents.views.summary import summary_of
-from nbsubagents.views.tree import Entry, Group, Progress, Tree, batch_bundle, runs_of, tree_bundle
+from nbsubagents.views.text import words
+from nbsubagents.views.text.inert import visible
 
 
 @dataclass(frozen=True)

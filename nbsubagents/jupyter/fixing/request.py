@@ -15,7 +15,7 @@ from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.fixing import FailedCell
 from nbsubagents.schema.text import encodable, without_middle
-from nbsubagents.views.inert import code_block
+from nbsubagents.views.text.inert import code_block
 
 MAX_TRACEBACK_CHARS = 30_000
 MAX_FUNCTIONS_CHARS = 30_000

@@ -14,15 +14,15 @@ from nbsubagents.runtime.api.batch import Batch, controls_of, entry_of, has_ende
 from nbsubagents.runtime.api.cleaning import clean
 from nbsubagents.runtime.api.run import Run, UnknownRun
 from nbsubagents.runtime.api.subagents import Subagents
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.stopping import at_work_in, stop_all
-from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.runtime.base.user.waiting import wait_for
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.text import plural
-from nbsubagents.views.tables import table_bundle
-from nbsubagents.views.usage import usage_bundle
+from nbsubagents.views.listings.tables import table_bundle
+from nbsubagents.views.listings.usage import usage_bundle
 
 NAMED_COMMANDS = ("show", "wait", "stop", "tell")
 COMMANDS = ("list", *NAMED_COMMANDS, "types", "usage", "login", "trust", "doctor", "clean")

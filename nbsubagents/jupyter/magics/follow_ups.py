@@ -13,7 +13,7 @@ from nbsubagents.runtime.api.asking import ask
 from nbsubagents.runtime.api.batch import has_ended
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base.interrupts import Interrupts
-from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.base.user.waiting import wait_for
 from nbsubagents.runtime.spec.follow_up import FollowUp
 from nbsubagents.schema.errors import InputError, RunError, unknown
 from nbsubagents.schema.text import digest

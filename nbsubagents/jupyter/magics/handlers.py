@@ -18,7 +18,7 @@ from nbsubagents.runtime.api.batch import Batch, has_ended
 from nbsubagents.runtime.api.run import Run, control_of
 from nbsubagents.runtime.api.subagents import Subagents
 from nbsubagents.runtime.base.interrupts import Interrupts
-from nbsubagents.runtime.base.waiting import wait_for
+from nbsubagents.runtime.base.user.waiting import wait_for
 from nbsubagents.runtime.start import data_variables
 from nbsubagents.schema.errors import InputError, RunError, unknown
 from nbsubagents.views.advice import advice_bundle

@@ -19,9 +19,9 @@ from nbsubagents.runtime.spec.model_choice import ModelChooser
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.text import one_line
-from nbsubagents.views import words
+from nbsubagents.views.listings.tables import table_bundle
 from nbsubagents.views.render import Bundle
-from nbsubagents.views.tables import table_bundle
+from nbsubagents.views.text import words
 
 _PACKAGES = ("nbsubagents", "anthropic", "ipython", "ipykernel", "ipywidgets", "pandas", "mcp")
 # Some published agent files put pages of worked examples there.

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from nbsubagents.jupyter.magics.listings import say
 from nbsubagents.models import credentials
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.errors import InputError
 
 _SECRET_NAME = "ANTHROPIC_API_KEY"

@@ -13,8 +13,8 @@ from nbsubagents.runtime.api.runs import Runs
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.report import Status
 from nbsubagents.schema.text import one_line, plural
+from nbsubagents.views.listings.stored import StoredRow, stored_bundle
 from nbsubagents.views.render import Bundle
-from nbsubagents.views.stored import StoredRow, stored_bundle
 
 _MOST_ROWS = 20
 _MOST_OF_A_BATCH = 3

@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 from markdown_it import MarkdownIt
 
 from nbsubagents.briefing.messages import notice
-from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.runtime.base.user.approval import Denied
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import ToolError
 from nbsubagents.schema.fixing import FailedCell, MendedCell
 from nbsubagents.schema.recipe import Recipe, Step
-from nbsubagents.views.inert import visible
+from nbsubagents.views.text.inert import visible
 
 _LANGUAGES = ("python", "python3", "py", "ipython", "ipython3", "")
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 
 from nbsubagents.briefing.earlier_work import shared_reports_in
 from nbsubagents.briefing.messages import Complaint
-from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.runtime.base.user.approval import Denied
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import ToolError

@@ -16,9 +16,9 @@ from nbsubagents.models.keyless.offline import count_tokens
 from nbsubagents.models.replies import tidy
 from nbsubagents.runtime.agent.compaction import Compactor
 from nbsubagents.runtime.agent.prompt import request_body
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.budget import LimitReached
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json

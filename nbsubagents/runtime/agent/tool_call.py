@@ -11,8 +11,8 @@ from nbsubagents.guards.hooks.runner import HookResult, Hooks
 from nbsubagents.journal.state import Call
 from nbsubagents.models.base import Reply
 from nbsubagents.runtime.agent.toolbox import Toolbox
-from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
+from nbsubagents.runtime.base.user.approval import Denied
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.access import Access, Confinement

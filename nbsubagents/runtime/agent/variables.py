@@ -9,9 +9,9 @@ from nbsubagents.execution.recipe.history import history_of
 from nbsubagents.execution.recipe.rebuilding import RebuildPlan
 from nbsubagents.journal.answers import current_number
 from nbsubagents.runtime.agent.prompt import tell
-from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
+from nbsubagents.runtime.base.user.approval import Denied
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.errors import ToolError

@@ -15,7 +15,7 @@ from nbsubagents.runtime.api.run import Run, UnknownRun, control_of
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.interrupts import Interrupts
 from nbsubagents.runtime.base.stopping import at_work_in, stop_all
-from nbsubagents.runtime.base.waiting import await_for, wait_for
+from nbsubagents.runtime.base.user.waiting import await_for, wait_for
 from nbsubagents.runtime.spec.items import (
     MAX_ITEMS,
     NumberedGroup,
@@ -27,7 +27,7 @@ from nbsubagents.schema.errors import InputError, unknown
 from nbsubagents.schema.report import Verdict
 from nbsubagents.schema.text import plural
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views.tree import Entry, Group, batch_bundle
+from nbsubagents.views.listings.tree import Entry, Group, batch_bundle
 
 _numbers = count(1)
 

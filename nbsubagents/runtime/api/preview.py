@@ -12,8 +12,8 @@ from nbsubagents.runtime.agent import prompt
 from nbsubagents.runtime.agent.toolbox import Toolbox
 from nbsubagents.runtime.api.batch import keyed_items
 from nbsubagents.runtime.api.estimate import Estimate, for_chunks, for_items
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.resources import Resources
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.runtime.spec.agent_spec import AgentSpec
 from nbsubagents.runtime.spec.rows import Rows
 from nbsubagents.schema.base import Json

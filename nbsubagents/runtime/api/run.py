@@ -15,13 +15,13 @@ from nbsubagents.journal.answers import each_answer
 from nbsubagents.journal.codec import to_line
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime import start
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.output_files import unpack
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_reports import Shareable
+from nbsubagents.runtime.base.sharing.shared_reports import Shareable
 from nbsubagents.runtime.base.stopping import stop_all
-from nbsubagents.runtime.base.waiting import await_for, wait_for
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.runtime.base.user.waiting import await_for, wait_for
 from nbsubagents.runtime.replay.key import replay_key
 from nbsubagents.runtime.report.cells import offer
 from nbsubagents.runtime.report.report import Report

@@ -16,7 +16,7 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
 from nbsubagents.models.base import Model
 from nbsubagents.runtime.base import background
-from nbsubagents.runtime.base.shared_data import Variable
+from nbsubagents.runtime.base.sharing.shared_data import Variable
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import Brief
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nbsubagents.journal.listing import Listed
 from nbsubagents.journal.store import Store
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.events import Started
 from nbsubagents.schema.text import encodable
 

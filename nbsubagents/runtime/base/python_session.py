@@ -31,7 +31,7 @@ from nbsubagents.models import credentials
 from nbsubagents.runtime.base.idle_workers import IdleWorker
 from nbsubagents.runtime.base.output_files import Collect, OutputFiles, with_news
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_data import SharedData
+from nbsubagents.runtime.base.sharing.shared_data import SharedData
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.access import Confinement
 from nbsubagents.schema.base import Json

@@ -3,7 +3,7 @@
 from nbsubagents.files.notebooks import steady
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.waiting import result_of
+from nbsubagents.runtime.base.user.waiting import result_of
 from nbsubagents.runtime.replay import released
 from nbsubagents.runtime.report.report import Report
 from nbsubagents.runtime.report.user_checks import FAILURE_PREFIX, failed_checks

@@ -10,8 +10,8 @@ from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_data import Variable
-from nbsubagents.runtime.base.shared_databases import RememberedDatabase
+from nbsubagents.runtime.base.sharing.shared_data import Variable
+from nbsubagents.runtime.base.sharing.shared_databases import RememberedDatabase
 from nbsubagents.runtime.replay.acceptance import objections
 from nbsubagents.runtime.replay.lookup import Miss, changed_inputs
 from nbsubagents.runtime.spec.follow_up import FollowUp

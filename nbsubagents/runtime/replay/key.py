@@ -2,7 +2,7 @@
 
 from nbsubagents.definitions.built_in import wording_as_first_released
 from nbsubagents.definitions.definition import AgentDefinition
-from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
+from nbsubagents.runtime.base.user.notebook_so_far import NotebookSoFar
 from nbsubagents.runtime.replay import functions
 from nbsubagents.runtime.spec import allowances
 from nbsubagents.runtime.spec.agent_spec import AgentSpec

@@ -7,9 +7,9 @@ from nbsubagents.journal import codec
 from nbsubagents.journal.journal import Journal
 from nbsubagents.journal.state import RunState
 from nbsubagents.journal.store import Store
-from nbsubagents.runtime.base import frontend
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.names import name_key
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.runtime.replay import released
 from nbsubagents.runtime.replay.acceptance import objections
 from nbsubagents.runtime.replay.functions import are_alike

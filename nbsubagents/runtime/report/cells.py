@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nbsubagents.runtime.base import frontend
-from nbsubagents.views.inert import code_block, visible
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.views.text.inert import code_block, visible
 
 
 class CellText(str):

@@ -12,13 +12,13 @@ from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.git import worktree as worktrees
 from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import frontend
-from nbsubagents.runtime.base.approval import Denied
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.python_session import PythonSession
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_data import GONE, SharedData, Variable, capture
-from nbsubagents.runtime.base.waiting import result_of
+from nbsubagents.runtime.base.sharing.shared_data import GONE, SharedData, Variable, capture
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.runtime.base.user.approval import Denied
+from nbsubagents.runtime.base.user.waiting import result_of
 from nbsubagents.runtime.spec.launch import Launch
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.access import Access

@@ -13,7 +13,7 @@ from typing import Any
 from nbsubagents.journal.state import RunState
 from nbsubagents.runtime.base.control import RunControl
 from nbsubagents.runtime.base.resources import Resources
-from nbsubagents.runtime.base.shared_reports import Shareable
+from nbsubagents.runtime.base.sharing.shared_reports import Shareable
 from nbsubagents.runtime.report.cells import offer
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.base import Json

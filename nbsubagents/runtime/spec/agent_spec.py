@@ -14,8 +14,8 @@ from nbsubagents.execution.sandbox import sandbox_status
 from nbsubagents.files.scope import Scope
 from nbsubagents.guards.policy import Policy
 from nbsubagents.journal.store import new_id
-from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
-from nbsubagents.runtime.base.shared_data import SharedData
+from nbsubagents.runtime.base.sharing.shared_data import SharedData
+from nbsubagents.runtime.base.user.notebook_so_far import NotebookSoFar
 from nbsubagents.runtime.spec.allowances import allowances, own_hooks_digest
 from nbsubagents.runtime.spec.earlier_run import EarlierRun
 from nbsubagents.runtime.spec.launch import Launch

@@ -8,9 +8,9 @@ from nbsubagents.execution.recipe.slicing import Slicer
 from nbsubagents.models.base import Model
 from nbsubagents.models.credentials import redact
 from nbsubagents.runtime.base.control import RunControl
-from nbsubagents.runtime.base.shared_data import Variable, capture
-from nbsubagents.runtime.base.shared_databases import RememberedDatabase
-from nbsubagents.runtime.base.shared_reports import split_off_reports
+from nbsubagents.runtime.base.sharing.shared_data import Variable, capture
+from nbsubagents.runtime.base.sharing.shared_databases import RememberedDatabase
+from nbsubagents.runtime.base.sharing.shared_reports import split_off_reports
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.brief import MAX_BRIEF_CHARS, check_share
 from nbsubagents.schema.errors import InputError

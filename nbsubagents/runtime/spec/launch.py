@@ -19,12 +19,12 @@ from nbsubagents.files.scope import Scope
 from nbsubagents.guards.hooks.runner import HookSet, load_hooks
 from nbsubagents.guards.policy import launch_policy
 from nbsubagents.models import credentials
-from nbsubagents.runtime.base import frontend
-from nbsubagents.runtime.base.approval import Approver
 from nbsubagents.runtime.base.budget import Budget
 from nbsubagents.runtime.base.names import current_notebook
 from nbsubagents.runtime.base.resources import Resources
 from nbsubagents.runtime.base.slots import Slots
+from nbsubagents.runtime.base.user import frontend
+from nbsubagents.runtime.base.user.approval import Approver
 from nbsubagents.runtime.spec.model_choice import ModelChooser
 from nbsubagents.runtime.spec.project import Project
 from nbsubagents.schema.brief import Brief

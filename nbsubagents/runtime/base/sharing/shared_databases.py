@@ -7,7 +7,7 @@ from contextlib import suppress
 from nbsubagents.databases.base import Database
 from nbsubagents.databases.description import describe
 from nbsubagents.databases.opening import is_connection, open_database
-from nbsubagents.runtime.base.remembered import GONE
+from nbsubagents.runtime.base.sharing.remembered import GONE
 from nbsubagents.schema.errors import InputError
 
 

@@ -10,7 +10,14 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from markupsafe import Markup, escape
 
-from nbsubagents.views.inert import Markdown, clip, code_block, code_span, escape_markdown, visible
+from nbsubagents.views.text.inert import (
+    Markdown,
+    clip,
+    code_block,
+    code_span,
+    escape_markdown,
+    visible,
+)
 
 MAX_CHARACTERS = 50_000
 

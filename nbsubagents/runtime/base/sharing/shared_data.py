@@ -10,9 +10,9 @@ from nbsubagents.databases.description import describe
 from nbsubagents.databases.opening import is_connection
 from nbsubagents.execution.fingerprint import fingerprint
 from nbsubagents.execution.snapshot import Snapshots
-from nbsubagents.runtime.base.remembered import GONE, Remembered
-from nbsubagents.runtime.base.shared_databases import RememberedDatabase, reopened
-from nbsubagents.runtime.base.shared_reports import split_off_reports
+from nbsubagents.runtime.base.sharing.remembered import GONE, Remembered
+from nbsubagents.runtime.base.sharing.shared_databases import RememberedDatabase, reopened
+from nbsubagents.runtime.base.sharing.shared_reports import split_off_reports
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.events import SharedVariable
 

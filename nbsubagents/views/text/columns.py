@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wcwidth import wcswidth
 
-from nbsubagents.views.inert import visible
+from nbsubagents.views.text.inert import visible
 
 
 def align(rows: Sequence[Sequence[str]], right: int) -> str:

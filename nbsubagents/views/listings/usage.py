@@ -10,10 +10,10 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.schema import events as ev
 from nbsubagents.schema.text import one_line, plural
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views import words
+from nbsubagents.views.listings.tables import table_bundle
+from nbsubagents.views.listings.tree import MAX_ROWS, Entry, runs_of
 from nbsubagents.views.render import Bundle
-from nbsubagents.views.tables import table_bundle
-from nbsubagents.views.tree import MAX_ROWS, Entry, runs_of
+from nbsubagents.views.text import words
 
 _COLUMNS = ["Run", "Type", "Calls", "Consumed", "Handed back", "Cache hits", "Cost"]
 _LEGEND = (

@@ -12,7 +12,7 @@ from contextlib import suppress
 from nbsubagents.schema.base import Json
 from nbsubagents.schema.outputs import PLOTLY, Shown
 from nbsubagents.schema.text import encodable
-from nbsubagents.views.inert import clip, visible
+from nbsubagents.views.text.inert import clip, visible
 
 MAX_HTML_CHARACTERS = 500_000
 # How each kind of picture starts, in base64.
@@ -115,7 +115,7 @@ def _html_of(data: Json) -> str:
         encoded = base64.b64encode(encodable(svg).encode()).decode()
         return f'<img src="data:image/svg+xml;base64,{encoded}" alt="A drawing by the agent">'
     if markdown := forms.get("text/markdown"):
-        from nbsubagents.views.prose import to_html
+        from nbsubagents.views.text.prose import to_html
 
         return str(to_html(markdown))
     html = safe_html(forms["text/html"]) if "text/html" in forms else ""

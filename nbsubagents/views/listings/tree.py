@@ -9,10 +9,10 @@ from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Status, Verdict
 from nbsubagents.schema.text import one_line, plural
 from nbsubagents.schema.usage import Usage
-from nbsubagents.views import words
 from nbsubagents.views.card import Card, Notice
+from nbsubagents.views.listings.timeline import Span, Timeline
 from nbsubagents.views.render import Bundle, bundle
-from nbsubagents.views.timeline import Span, Timeline
+from nbsubagents.views.text import words
 
 MAX_ROWS = 250
 _FEWEST_ITEMS = 20

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from nbsubagents.journal.state import RunState
 from nbsubagents.schema.report import Status
 from nbsubagents.schema.text import one_line
-from nbsubagents.views import words
 from nbsubagents.views.card import Card
+from nbsubagents.views.listings.tree import verdicts_of
 from nbsubagents.views.render import Bundle, bundle, fragment
-from nbsubagents.views.tree import verdicts_of
+from nbsubagents.views.text import words
 
 _COLUMNS = ("Date", "Notebook", "Run", "Status", "Answer", "Verdicts", "Cost")
 _NOT_A_SENTENCE = re.compile(r"\s*(#|\||```|\W*$)")

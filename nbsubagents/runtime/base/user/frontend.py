@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from nbsubagents.journal.state import Live
-from nbsubagents.runtime.base import terminal
-from nbsubagents.runtime.base.notebook_so_far import NotebookSoFar
+from nbsubagents.runtime.base.user import terminal
+from nbsubagents.runtime.base.user.notebook_so_far import NotebookSoFar
 from nbsubagents.schema.errors import InputError
 from nbsubagents.schema.question import Question
 from nbsubagents.views.card import question_bundle
-from nbsubagents.views.inert import visible
+from nbsubagents.views.text.inert import visible
 
 
 class Frontend:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from nbsubagents.guards.hooks.runner import HookResult
 from nbsubagents.guards.policy import Decision, Policy
 from nbsubagents.journal.state import RunState
-from nbsubagents.runtime.base import frontend
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.access import Access
 from nbsubagents.schema.errors import SubagentsError
 from nbsubagents.schema.question import APPROVAL_CHOICES, Question

@@ -10,7 +10,8 @@ from concurrent.futures import wait
 from types import FrameType
 from typing import Any, TypeVar
 
-from nbsubagents.runtime.base import background, frontend
+from nbsubagents.runtime.base import background
+from nbsubagents.runtime.base.user import frontend
 from nbsubagents.schema.errors import InputError
 
 T = TypeVar("T")

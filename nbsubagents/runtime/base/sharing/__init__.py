@@ -1,0 +1,1 @@
+"""What a run was given: variables, databases and earlier reports."""

@@ -1,0 +1,1 @@
+"""Reaching the user: questions, waits and the notebook."""

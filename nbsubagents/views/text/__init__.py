@@ -1,0 +1,1 @@
+"""Words, and text from elsewhere made safe to show."""
