@@ -305,15 +305,16 @@ class Card:
             for figure in claim.figures:
                 held = figure.verdict is Verdict.REPRODUCED
                 word = "disputed" if held and figure.span in disputed else figure.verdict
-                for start, end in _places_to_mark(figure, word):
-                    exhibits = self.behind(claim, figure)
-                    before = fragment("figure", "opening", word)
-                    after = fragment("figure", "closing", word, exhibits, claim.cautions)
-                    sign = "" if word == Verdict.REPRODUCED else f"[{word}]"
-                    if chart := self.outputs.at(figure):  # its name, inside the stars, is a caption
-                        start, end = start + 1, end - 1
-                        before = fragment("outputs", "drawing", chart) * with_charts + before
-                    marks.append(Mark((start, end), before, after, sign))
+                if not (places := _places_to_mark(figure, word)):
+                    continue
+                exhibits = self.behind(claim, figure)
+                before = fragment("figure", "opening", word)
+                after = fragment("figure", "closing", word, exhibits, claim.cautions)
+                sign = "" if word == Verdict.REPRODUCED else f"[{word}]"
+                if chart := self.outputs.at(figure):  # its name, inside the stars, is a caption
+                    places = [(start + 1, end - 1) for start, end in places]
+                    before = fragment("outputs", "drawing", chart) * with_charts + before
+                marks += [Mark(place, before, after, sign) for place in places]
         return marks
 
     @property

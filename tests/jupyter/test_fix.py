@@ -178,7 +178,8 @@ def test_what_is_no_fault_of_the_code_spends_nothing(kernel, server, failing, sa
 
 def test_help_completion_and_flags(kernel):
     assert "Mend the cell" in kernel.ok("%fix?").payload[0]["data"]["text/plain"]
-    assert "%fix --share prices" in kernel.complete("%fix --share pri")
+    kernel.ok("quotas = [1]")  # no other test's variable begins like it
+    assert kernel.complete("%fix --share quo") == ["%fix --share quotas"]
     assert "%fix --make" not in kernel.complete("%fix --ma")
     assert "does not take --each" in kernel.run("%fix --each prices").error
 

@@ -35,6 +35,7 @@ def _with_help(magic: Callable[_Arguments, object]) -> Callable[_Arguments, obje
         try:
             return magic(*arguments, **keywords)
         except HelpWanted:
+            # IPython 7 wraps a magic again, and only the outermost has `spawn`'s whole docstring.
             sys.stdout.write(f"{getdoc(getattr(arguments[0], magic.__name__))}\n")
             return None
 
